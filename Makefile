@@ -1,0 +1,56 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
+PROTOC = $(BIN)/python -m grpc_tools.protoc -I protos \
+	--plugin=protoc-gen-mypy=$(BIN)/protoc-gen-mypy --plugin=protoc-gen-mypy_grpc=$(BIN)/protoc-gen-mypy_grpc \
+	--python_out=$(1) --grpc_python_out=$(1) --mypy_out=quiet:$(1) --mypy_grpc_out=quiet:$(1) protos/secondtake/v1/*.proto
+
+.PHONY: install demo test lint protos interop bench bench-overlap lock
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/dev: pyproject.toml requirements.lock | $(BIN)/python
+	$(PIP) --editable '.[dev,postgres]'
+	@touch $@
+
+.venv/local: pyproject.toml requirements.lock | $(BIN)/python
+	$(PIP) --editable '.[local]'
+	@touch $@
+
+install: .venv/local
+
+demo: .venv/local
+	$(BIN)/secondtake ask --config examples/campus/secondtake.yaml --input examples/campus/library.en.json
+
+test: .venv/dev
+	$(BIN)/pytest -q
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/buf lint
+	@rm -rf build/stubs && mkdir -p build/stubs && $(call PROTOC,build/stubs)
+	@diff -r -x __pycache__ -x __init__.py build/stubs/secondtake/v1 src/secondtake/v1 \
+		|| { echo 'The generated stubs are stale: run `make protos`.'; exit 1; }
+
+protos: .venv/dev
+	rm -f src/secondtake/v1/*_pb2*
+	$(call PROTOC,src)
+
+interop: .venv/dev
+	@test -f "$(GGUF)" || { echo 'Usage: make interop GGUF=model.gguf, with llama-server and grpcurl on PATH.'; exit 1; }
+	GGUF="$(GGUF)" $(BIN)/pytest -q -o addopts= tests/interop
+
+bench: .venv/dev
+	$(BIN)/python benchmarks/judged_answer.py
+
+bench-overlap: .venv/dev
+	$(BIN)/python benchmarks/overlap.py "$(DATA)"
+
+lock: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip compile --quiet --universal --all-extras --python-version 3.11 --no-header --no-annotate \
+		pyproject.toml --output-file requirements.lock

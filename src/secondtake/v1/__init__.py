@@ -1,0 +1,1 @@
+"""The generated gRPC contract. `make protos` rebuilds it from `protos/`."""
