@@ -1,0 +1,100 @@
+"""The blocking and the asyncio client of the router."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Self, Unpack
+
+import grpc
+
+from secondtake.answer import Answer
+from secondtake.channel import OPTIONS, ROUTER_ADDRESS, shared_token, token_metadata
+from secondtake.errors import from_rpc_error
+from secondtake.request import RequestOptions, build_request
+from secondtake.v1.router_pb2 import AnswerRequest, GetAnswerRequest
+from secondtake.v1.router_pb2_grpc import RouterServiceStub
+
+
+class _Connection:
+    def __init__(self, address: str, token: str | None) -> None:
+        self._address = address
+        self._metadata = token_metadata(shared_token() if token is None else token)
+
+    @contextmanager
+    def _named_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except grpc.RpcError as error:
+            raise from_rpc_error(error, self._address) from None
+
+
+class Client(_Connection):
+    """Calls the router at `address`. Make one and share it between threads.
+
+    `token` defaults to the environment's SECONDTAKE_TOKEN.
+    """
+
+    def __init__(self, address: str = ROUTER_ADDRESS, *, token: str | None = None) -> None:
+        super().__init__(address, token)
+        self._channel = grpc.insecure_channel(address, OPTIONS)
+        self._router = RouterServiceStub(self._channel)
+
+    def answer(
+        self, task: str, question: str = "", *, timeout: float | None = None, **options: Unpack[RequestOptions]
+    ) -> Answer:
+        """Run `task`. `timeout` is in seconds; with none, the task's `deadline` holds."""
+        return self.send(build_request(task, question, options), timeout=timeout)
+
+    def send(self, request: AnswerRequest, *, timeout: float | None = None) -> Answer:
+        """`answer` for a request that is already a message."""
+        with self._named_errors():
+            return Answer(self._router.Answer(request, timeout=timeout, metadata=self._metadata))
+
+    def get_answer(self, request_id: str, *, timeout: float | None = 30) -> Answer:
+        """The stored answer to an earlier request."""
+        request = GetAnswerRequest(request_id=request_id)
+        with self._named_errors():
+            return Answer(self._router.GetAnswer(request, timeout=timeout, metadata=self._metadata).answer)
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class AsyncClient(_Connection):
+    """`Client` for asyncio. Make it inside the event loop that will use it."""
+
+    def __init__(self, address: str = ROUTER_ADDRESS, *, token: str | None = None) -> None:
+        super().__init__(address, token)
+        self._channel = grpc.aio.insecure_channel(address, OPTIONS)
+        self._router = RouterServiceStub(self._channel)
+
+    async def answer(
+        self, task: str, question: str = "", *, timeout: float | None = None, **options: Unpack[RequestOptions]
+    ) -> Answer:
+        """Run `task`. `timeout` is in seconds; with none, the task's `deadline` holds."""
+        return await self.send(build_request(task, question, options), timeout=timeout)
+
+    async def send(self, request: AnswerRequest, *, timeout: float | None = None) -> Answer:
+        """`answer` for a request that is already a message."""
+        with self._named_errors():
+            return Answer(await self._router.Answer(request, timeout=timeout, metadata=self._metadata))
+
+    async def get_answer(self, request_id: str, *, timeout: float | None = 30) -> Answer:
+        """The stored answer to an earlier request."""
+        request = GetAnswerRequest(request_id=request_id)
+        with self._named_errors():
+            return Answer((await self._router.GetAnswer(request, timeout=timeout, metadata=self._metadata)).answer)
+
+    async def close(self) -> None:
+        await self._channel.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
