@@ -1,0 +1,91 @@
+"""The whole config, and the rules that span its sections."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from secondtake_core.config.models import ModelConfig, default_models
+from secondtake_core.config.section import Seconds, Section, Text
+from secondtake_core.config.tasks import ModelNames, TaskConfig
+from secondtake_core.criteria import is_built_in
+
+
+class CallsConfig(Section):
+    """How one service calls its models."""
+
+    models: ModelNames | None = None
+    attempts: Annotated[int, Field(ge=1, le=10)] = 3
+    first_token_timeout: Seconds = 10
+    stall_timeout: Seconds = 10
+
+
+class JudgeConfig(CallsConfig):
+    method: Literal["auto", "sampled", "overlap"] = "auto"
+    samples: Annotated[int, Field(ge=1, le=20)] = 5
+    max_tokens: Annotated[int, Field(ge=1, le=1_000_000)] = 2048
+
+
+class Config(Section):
+    database: Text = "sqlite:///.secondtake/secondtake.db"
+    models: Annotated[dict[str, ModelConfig], Field(min_length=1, default_factory=default_models)]
+    generator: CallsConfig = CallsConfig()
+    judge: JudgeConfig = JudgeConfig()
+    tasks: Annotated[dict[Text, TaskConfig], Field(min_length=1)]
+
+    @property
+    def generator_order(self) -> list[str]:
+        return self.generator.models or list(self.models)
+
+    @property
+    def judge_order(self) -> list[str]:
+        return [] if self.judge.method == "overlap" else self.judge.models or list(self.models)
+
+    def generator_models(self) -> list[str]:
+        """Every model that the generator is set to call."""
+        named = [
+            name for task in self.tasks.values() for step in task.steps for name in step.models or task.models or ()
+        ]
+        return list(dict.fromkeys(self.generator_order + named))
+
+    def judge_models(self) -> list[str]:
+        """Every model that the judge is set to call."""
+        named = [name for task in self.tasks.values() for name in task.judge_models or ()]
+        return list(dict.fromkeys(self.judge_order + named)) if self.judge_order else []
+
+    @property
+    def keyless(self) -> bool:
+        """Whether the file names no models and the environment has no key for the default ones."""
+        named = "models" in self.model_fields_set or any(self._model_references())
+        return not named and not any(model.key for model in self.models.values())
+
+    def embedded(self) -> "Config":
+        """The same tasks, written by the embedded model and scored by word overlap."""
+        models = {"local": ModelConfig.model_validate({"provider": "local"})}
+        return self.model_copy(update={"models": models, "judge": self.judge.model_copy(update={"method": "overlap"})})
+
+    def _model_references(self) -> Iterator[tuple[str, str]]:
+        lists = {"generator.models": self.generator.models, "judge.models": self.judge.models}
+        for name, task in self.tasks.items():
+            lists |= {f"tasks.{name}.models": task.models, f"tasks.{name}.judge_models": task.judge_models}
+            lists |= {f"tasks.{name}.steps[{index}].models": step.models for index, step in enumerate(task.steps)}
+        return ((key, model) for key, models in lists.items() for model in models or ())
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        self.check_across_sections()
+        return self
+
+    def check_across_sections(self) -> None:
+        """Raises ValueError, naming the key."""
+        for key, model in self._model_references():
+            if "models" not in self.model_fields_set:
+                raise ValueError(f"{key}: names {model!r}, but the file has no `models` section")
+            if model not in self.models:
+                raise ValueError(f"{key}: no model is named {model!r}; `models` has {', '.join(self.models)}")
+        if self.judge.method == "overlap":
+            for name, task in self.tasks.items():
+                for criterion in task.resolved(name).criteria:
+                    if not is_built_in(criterion):
+                        key = f"tasks.{name}.criteria.{criterion.name}"
+                        raise ValueError(f"{key}: needs a model to judge it, but judge.method is overlap")

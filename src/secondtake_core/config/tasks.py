@@ -1,0 +1,95 @@
+"""The `tasks` section, and its resolution into the messages that cross services."""
+
+import json
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, JsonValue, PositiveInt, field_validator, model_validator
+
+from secondtake.v1.task_pb2 import PICK_PASSING_FIRST, PICK_WEIGHTED, Criterion, Step, Task
+from secondtake_core import criteria
+from secondtake_core.config.section import Seconds, Section, Text
+from secondtake_core.steps import check_steps
+
+ModelNames = Annotated[list[str], Field(min_length=1)]
+
+
+class StepConfig(Section):
+    name: str = "answer"
+    system: str = ""
+    prompt: str = "{{ question }}"
+    json_schema: dict[str, JsonValue] | None = Field(None, alias="schema")
+    models: ModelNames | None = None
+    max_tokens: Annotated[PositiveInt, Field(le=1_000_000)] | None = None
+    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
+
+    def resolved(self, task_models: list[str] | None) -> Step:
+        return Step(
+            name=self.name,
+            system=self.system,
+            prompt=self.prompt,
+            schema_json="" if self.json_schema is None else json.dumps(self.json_schema, ensure_ascii=False),
+            models=self.models or task_models,
+            max_tokens=self.max_tokens or 0,
+            temperature=self.temperature,
+        )
+
+
+class CriterionConfig(Section):
+    description: Text | None = None
+    rubric: list[Text] = []
+    min: float | None = None
+    max: float | None = None
+    threshold: float | None = None
+    weight: float | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _allow_a_bare_name(cls, given: Any) -> Any:
+        return {} if given is None else given
+
+    def resolved(self, name: str) -> Criterion:
+        return criteria.completed(Criterion(name=name, **self.model_dump(exclude_none=True)))
+
+
+class TaskConfig(Section):
+    steps: list[StepConfig]
+    models: ModelNames | None = None
+    criteria: dict[str, CriterionConfig] = {name: CriterionConfig() for name in criteria.BUILT_IN}
+    judge_models: ModelNames | None = None
+    pick: Literal["passing_first", "weighted"] = "passing_first"
+    on_below_threshold: Literal["return", "abstain"] = "return"
+    require_documents: bool = False
+    static_reply: Text | None = None
+    abstain_reply: Text | None = None
+    blocked_reply: Text | None = None
+    deadline: Seconds = 120
+
+    @field_validator("criteria")
+    @classmethod
+    def _check_criteria(cls, given: dict[str, CriterionConfig]) -> dict[str, CriterionConfig]:
+        for name, criterion in given.items():
+            try:
+                criterion.resolved(name)
+            except ValueError as error:
+                raise ValueError(f"{name}: {error}") from None
+        return given
+
+    @model_validator(mode="after")
+    def _check_steps(self) -> Self:
+        check_steps([step.resolved(self.models) for step in self.steps])
+        return self
+
+    def resolved(self, name: str) -> Task:
+        return Task(
+            name=name,
+            steps=[step.resolved(self.models) for step in self.steps],
+            criteria=[criterion.resolved(name) for name, criterion in self.criteria.items()],
+            judge_models=self.judge_models,
+            pick=PICK_WEIGHTED if self.pick == "weighted" else PICK_PASSING_FIRST,
+            abstain_below_threshold=self.on_below_threshold == "abstain",
+            require_documents=self.require_documents,
+            static_reply=self.static_reply or "",
+            abstain_reply=self.abstain_reply or "",
+            blocked_reply=self.blocked_reply or "",
+            deadline_seconds=self.deadline,
+        )

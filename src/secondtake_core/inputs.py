@@ -1,0 +1,30 @@
+"""Checks on a request's inputs, made by whichever service a caller reaches first."""
+
+from typing import Any
+
+import msgspec
+
+from secondtake import InvalidRequest
+from secondtake.v1.inputs_pb2 import Inputs
+
+
+def variables_of(inputs: Inputs) -> dict[str, Any]:
+    if not inputs.variables_json.strip():
+        return {}
+    try:
+        variables = msgspec.json.decode(inputs.variables_json)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InvalidRequest("variables_json", f"not valid JSON: {error}", "INVALID_JSON") from None
+    if not isinstance(variables, dict):
+        raise InvalidRequest("variables_json", 'must be a JSON object, such as {"age": 25}', "INVALID_JSON")
+    return variables
+
+
+def check_inputs(inputs: Inputs) -> None:
+    variables_of(inputs)
+    for index, document in enumerate(inputs.documents):
+        if not document.text.strip():
+            raise InvalidRequest(f"documents[{index}].text", "is empty")
+    for index, turn in enumerate(inputs.history):
+        if turn.role not in ("user", "assistant"):
+            raise InvalidRequest(f"history[{index}].role", 'must be "user" or "assistant"')

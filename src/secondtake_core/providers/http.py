@@ -1,0 +1,70 @@
+"""What the two SDKs have in common: post bytes, and read the reply's events as they come.
+
+Their typed path builds a pydantic object for every token, which would cost more than the rest of an answer.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import aiohttp
+import httpx2
+import msgspec
+
+from secondtake.v1.attempt_pb2 import OUTCOME_FAILED
+from secondtake_core.config import ModelConfig
+from secondtake_core.providers.failures import Failure, from_status
+from secondtake_core.providers.provider import Prompt, Reply
+from secondtake_core.providers.sse import EventData
+
+# The SDKs insist on a key. A compatible server that has none ignores it.
+NO_KEY = "none"
+
+
+class HttpProvider(ABC):
+    def __init__(self, config: ModelConfig, client: Any, path: str, sdk_error: type[Exception]) -> None:
+        self.config = config
+        self._client = client
+        self._path = path
+        self._sdk_error = sdk_error
+
+    @abstractmethod
+    def body(self, prompt: Prompt) -> dict[str, Any]:
+        """The request, made fit for this provider."""
+
+    @abstractmethod
+    def read(self, events: list[bytes], reply: Reply) -> None:
+        """Adds the events to `reply`."""
+
+    async def stream(self, prompt: Prompt, reply: Reply, progressed: Callable[[], None]) -> None:
+        try:
+            content = msgspec.json.encode(self.body(prompt))
+            response = await self._client.post(self._path, cast_to=httpx2.Response, content=content, stream=True)
+            try:
+                await self._read_all(response, reply, progressed)
+            finally:
+                await response.aclose()
+        except self._sdk_error as error:
+            refused: httpx2.Response | None = getattr(error, "response", None)
+            if refused is None:
+                raise Failure(OUTCOME_FAILED, "could not connect") from None
+            raise from_status(refused.status_code, getattr(error, "body", None), refused.headers) from None
+        except (httpx2.HTTPError, aiohttp.ClientError, OSError):
+            raise Failure(OUTCOME_FAILED, "the connection broke") from None
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            raise Failure(OUTCOME_FAILED, "the reply is malformed") from None
+
+    async def _read_all(self, response: httpx2.Response, reply: Reply, progressed: Callable[[], None]) -> None:
+        if "x-secondtake-simulated" in response.headers:
+            reply.model = f"simulated/{reply.model}"
+        events = EventData()
+        async for read in response.aiter_bytes():
+            before = (len(reply.parts), reply.thinking_chars, reply.stop)
+            self.read(events.feed(read), reply)
+            # Keep-alives and empty deltas are not progress.
+            if before != (len(reply.parts), reply.thinking_chars, reply.stop):
+                progressed()
+        self.read(events.feed(b"\n"), reply)
+
+    async def close(self) -> None:
+        await self._client.close()

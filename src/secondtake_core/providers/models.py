@@ -1,0 +1,75 @@
+"""The models that one service calls, and what it has learnt about each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from secondtake import InvalidRequest
+from secondtake_core.config import CallsConfig, Config, ModelConfig
+from secondtake_core.config.models import KEY_VARIABLES
+from secondtake_core.errors import SetupError
+from secondtake_core.providers.provider import Provider
+
+
+@dataclass
+class Model:
+    name: str
+    config: ModelConfig
+    provider: Provider
+    gives_logprobs: bool
+    # On the monotonic clock: until then, the provider is known to be short of capacity for us.
+    rate_limited_until: float = 0.0
+
+
+class Models:
+    def __init__(self, config: Config, settings: CallsConfig, order: Sequence[str], used: Sequence[str]) -> None:
+        """Raises SetupError when one of the models in `used` lacks its key. Others with a key can still be named."""
+        self.settings = settings
+        self._order = order
+        if used and config.keyless:
+            raise SetupError(
+                f"no model to call: set {' or '.join(KEY_VARIABLES.values())}, or add `models` to the config"
+            )
+        for name in used:
+            if problem := key_problem(config.models[name]):
+                raise SetupError(f"models.{name}: {problem}")
+        # A task that is added later may name any model, and needs no restart if its key is there.
+        self._by_name = {
+            name: Model(name, model, _provider(model), gives_logprobs=model.provider == "openai")
+            for name, model in config.models.items()
+            if name in used or (used and model.provider != "local" and not key_problem(model))
+        }
+
+    def in_order(self, names: Sequence[str]) -> list[Model]:
+        """The named models, or else the service's own fallback order."""
+        for name in names:
+            if name not in self._by_name:
+                known = ", ".join(self._by_name)
+                raise InvalidRequest("models", f"this service cannot call {name!r}; it has {known}", "UNKNOWN_MODEL")
+        return [self._by_name[name] for name in names or self._order]
+
+    async def aclose(self) -> None:
+        for model in self._by_name.values():
+            await model.provider.close()
+
+
+def key_problem(model: ModelConfig) -> str | None:
+    if model.key_variable and not model.key:
+        return f"{model.key_variable} is not set"
+    if not (model.key.isascii() and model.key.isprintable()):
+        return f"{model.key_variable} holds a character that no key has"
+    return None
+
+
+def _provider(config: ModelConfig) -> Provider:
+    # Each SDK takes up to a second to import, so only those in use are.
+    if config.provider == "openai":
+        from secondtake_core.providers.openai_chat import OpenAIChat
+
+        return OpenAIChat(config)
+    if config.provider == "anthropic":
+        from secondtake_core.providers.anthropic_messages import AnthropicMessages
+
+        return AnthropicMessages(config)
+    from secondtake_core.providers.embedded import Embedded
+
+    return Embedded(config)

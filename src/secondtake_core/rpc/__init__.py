@@ -1,0 +1,1 @@
+"""gRPC servers, set up once for every service."""

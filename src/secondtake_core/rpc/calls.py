@@ -1,0 +1,46 @@
+"""What every servicer does around a call: names it in the logs, and turns errors into statuses."""
+
+import traceback
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import grpc
+import structlog
+from google.rpc.error_details_pb2 import ErrorInfo
+from google.rpc.status_pb2 import Status
+
+from secondtake import InvalidRequest, NotFound, Unavailable
+from secondtake_core.deadline import Deadline
+
+log = structlog.get_logger()
+
+Context = grpc.aio.ServicerContext[Any, Any]
+
+_DEFAULT_SECONDS = 120
+
+
+def deadline_of(context: Context) -> Deadline:
+    seconds = context.time_remaining()
+    return Deadline.within(_DEFAULT_SECONDS if seconds is None else seconds)
+
+
+@asynccontextmanager
+async def handling(context: Context, service: str, request_id: str) -> AsyncIterator[None]:
+    structlog.contextvars.bind_contextvars(service=service, request_id=request_id[:200])
+    try:
+        yield
+    except InvalidRequest as error:
+        log.info("refused", field=error.field, reason=error.reason)
+        code = grpc.StatusCode.NOT_FOUND if isinstance(error, NotFound) else grpc.StatusCode.INVALID_ARGUMENT
+        # A status travels in a header, which clients refuse beyond 8 KB.
+        message = str(error)[:500]
+        status = Status(code=code.value[0], message=message)
+        status.details.add().Pack(ErrorInfo(reason=error.reason, domain="secondtake", metadata={"field": error.field}))
+        await context.abort(code, message, (("grpc-status-details-bin", status.SerializeToString()),))
+    except Unavailable as error:
+        await context.abort(grpc.StatusCode.UNAVAILABLE, str(error))
+    except Exception as error:
+        # The exception's own text can quote a user's, so only its type and place are logged.
+        log.error("crashed", error=type(error).__name__, where="".join(traceback.format_tb(error.__traceback__)))
+        await context.abort(grpc.StatusCode.INTERNAL, f"the {service} failed; its log has the cause")

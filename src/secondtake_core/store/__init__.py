@@ -1,0 +1,1 @@
+"""The database: its tables, migrations and engine. Queries stay with the service that makes them."""

@@ -1,0 +1,96 @@
+"""Opening the database and bringing its tables up to date."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import alembic.command
+import alembic.config
+import alembic.util
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from secondtake_core.errors import SetupError
+
+_MIGRATION_LOCK = 0x5EC0_17A4E
+
+
+def sqlite_path(url: str) -> Path | None:
+    return Path(url.removeprefix("sqlite:///")) if url.startswith("sqlite:///") else None
+
+
+def open_database(url: str) -> sa.Engine:
+    """Raises SetupError, which never shows the URL's password."""
+    path = sqlite_path(url)
+    try:
+        engine = _sqlite_engine(path) if path else _postgresql_engine(url)
+        with _alone(engine, path) as connection:
+            config = alembic.config.Config(attributes={"connection": connection})
+            config.set_main_option("script_location", f"{__package__}:migrations")
+            alembic.command.upgrade(config, "head")
+        return engine
+    except ImportError:
+        problem = "PostgreSQL needs Secondtake's `postgres` extra"
+    except (sa.exc.ArgumentError, ValueError):
+        problem = "the URL is malformed"
+    except alembic.util.CommandError:
+        problem = "a later release of Secondtake has migrated it"
+    except OSError as error:
+        problem = str(error.strerror)
+    except sa.exc.DBAPIError as error:
+        problem = str(error.orig).splitlines()[0]
+    raise SetupError(f"cannot open the database{f' {path}' if path else ''}: {problem}")
+
+
+@cache
+def insert_if_new(dialect: str, table: sa.Table) -> sa.Insert:
+    """An INSERT that skips a row whose unique key is taken."""
+    return (postgresql.insert(table) if dialect == "postgresql" else sqlite.insert(table)).on_conflict_do_nothing()
+
+
+def _postgresql_engine(url: str) -> sa.Engine:
+    return sa.create_engine(
+        sa.make_url(url).set(drivername="postgresql+psycopg"),
+        connect_args={"connect_timeout": 5},
+        pool_pre_ping=True,
+        hide_parameters=True,
+    )
+
+
+def _sqlite_engine(path: Path) -> sa.Engine:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not path.exists():
+        # It holds what users asked. SQLite gives its side files the same mode.
+        path.touch(mode=0o600)
+    engine = sa.create_engine(sa.URL.create("sqlite", database=str(path)), hide_parameters=True)
+
+    @sa.event.listens_for(engine, "connect")
+    def set_up(connection: Any, _: object) -> None:
+        # FULL, so that an answer that was returned outlives a power cut too. Group commits pay for it.
+        connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON")
+
+    return engine
+
+
+@contextmanager
+def _alone(engine: sa.Engine, path: Path | None) -> Iterator[sa.Connection]:
+    """A transaction that no other starting process shares."""
+    if path is None:
+        with engine.begin() as connection:
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+            yield connection
+        return
+    # The switch to WAL fails at once, without waiting, when two processes make it together.
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        with engine.begin() as connection:
+            # The driver would run each CREATE TABLE outside any transaction.
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+    finally:
+        os.close(folder)

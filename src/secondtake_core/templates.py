@@ -1,0 +1,51 @@
+"""Step templates: sandboxed Jinja, in which a value is only ever printed and never evaluated."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+import jinja2
+import jinja2.meta
+import msgspec
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+
+class _Environment(ImmutableSandboxedEnvironment):
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        # `order.items` means the data under "items", not the method that every dict has.
+        if isinstance(obj, dict) and attribute in obj:
+            return obj[attribute]
+        return super().getattr(obj, attribute)
+
+
+def _as_json(value: object, indent: int = 0) -> str:
+    # `str` raises the error that names a missing variable, where that is what the encoder met.
+    return msgspec.json.format(msgspec.json.encode(value, enc_hook=str), indent=indent).decode()
+
+
+def _printed(value: object) -> object:
+    return _as_json(value) if value is None or isinstance(value, dict | list | bool) else value
+
+
+_environment = _Environment(undefined=jinja2.StrictUndefined, finalize=_printed, trim_blocks=True, lstrip_blocks=True)
+# Jinja's own is made for HTML: it sorts keys and writes Korean as \uXXXX.
+_environment.filters["tojson"] = _as_json
+
+
+@lru_cache(maxsize=1024)
+def _compiled(source: str) -> jinja2.Template:
+    return _environment.from_string(source)
+
+
+@lru_cache(maxsize=1024)
+def names_in(source: str) -> frozenset[str]:
+    """The variables that a template reads. Raises ValueError when it is not a template."""
+    try:
+        _compiled(source)
+        return frozenset(jinja2.meta.find_undeclared_variables(_environment.parse(source)))
+    except jinja2.TemplateSyntaxError as error:
+        raise ValueError(f"line {error.lineno} of the template: {error.message}") from None
+
+
+def render(source: str, values: Mapping[str, object]) -> str:
+    return _compiled(source).render(values).strip() if source else ""

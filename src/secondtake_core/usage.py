@@ -1,0 +1,17 @@
+"""Adding up what attempts spent."""
+
+from collections.abc import Iterable
+
+from secondtake.v1.attempt_pb2 import Attempt, Usage
+
+
+def total_usage(attempts: Iterable[Attempt]) -> Usage:
+    """The sum. Its cost is unset, never too low, when a model that used tokens has no price."""
+    usages = [attempt.usage for attempt in attempts]
+    priced = all(usage.HasField("cost_usd") or not (usage.input_tokens or usage.output_tokens) for usage in usages)
+    return Usage(
+        input_tokens=sum(usage.input_tokens for usage in usages),
+        output_tokens=sum(usage.output_tokens for usage in usages),
+        cost_usd=sum(usage.cost_usd for usage in usages) if priced else None,
+        estimated=any(usage.estimated for usage in usages),
+    )
