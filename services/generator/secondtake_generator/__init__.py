@@ -1,0 +1,1 @@
+"""The generator: one take of a chain of steps. It keeps no state."""

@@ -1,0 +1,36 @@
+"""GeneratorService."""
+
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
+from functools import partial
+
+import structlog
+
+from secondtake.v1 import generator_pb2, generator_pb2_grpc
+from secondtake.v1.generator_pb2 import GenerateRequest, GenerateResponse
+from secondtake_core.config import Config
+from secondtake_core.providers.models import Models
+from secondtake_core.rpc.calls import Context, deadline_of, handling
+from secondtake_core.rpc.server import serving
+from secondtake_generator.chain import write_take
+
+log = structlog.get_logger()
+
+
+class Generator(generator_pb2_grpc.GeneratorServiceServicer):
+    def __init__(self, models: Models) -> None:
+        self._models = models
+
+    async def Generate(self, request: GenerateRequest, context: Context) -> AsyncIterator[GenerateResponse]:
+        async with handling(context, "generator", request.request_id):
+            take = await write_take(request, self._models, deadline_of(context))
+            log.info("written", steps=len(take.steps), attempts=len(take.attempts))
+        yield GenerateResponse(take=take)
+
+
+@asynccontextmanager
+async def serve_generator(config: Config, host: str, port: int) -> AsyncIterator[str]:
+    models = Models(config, config.generator, config.generator_order, config.generator_models())
+    add = partial(generator_pb2_grpc.add_GeneratorServiceServicer_to_server, Generator(models))
+    async with aclosing(models), serving(generator_pb2.DESCRIPTOR, add, host, port) as address:
+        yield address
