@@ -1,0 +1,52 @@
+"""JudgeService."""
+
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
+from functools import partial
+
+import structlog
+
+from secondtake.v1 import judge_pb2, judge_pb2_grpc
+from secondtake.v1.judge_pb2 import ScoreRequest, ScoreResponse, WriteRubricRequest, WriteRubricResponse
+from secondtake_core.config import Config, JudgeConfig
+from secondtake_core.providers.calls import Calls
+from secondtake_core.providers.failures import Failure
+from secondtake_core.providers.models import Models
+from secondtake_core.rpc.calls import Context, deadline_of, handling
+from secondtake_core.rpc.server import serving
+from secondtake_judge.rubrics import write_rubric
+from secondtake_judge.scoring import checked_criteria, score
+
+log = structlog.get_logger()
+
+
+class Judge(judge_pb2_grpc.JudgeServiceServicer):
+    def __init__(self, models: Models, settings: JudgeConfig) -> None:
+        self._models = models
+        self._settings = settings
+
+    async def Score(self, request: ScoreRequest, context: Context) -> ScoreResponse:
+        async with handling(context, "judge", request.request_id):
+            response = await score(request, self._models, self._settings, deadline_of(context))
+            log.info("scored", scores={one.criterion: one.value for one in response.scores})
+            return response
+
+    async def WriteRubric(self, request: WriteRubricRequest, context: Context) -> WriteRubricResponse:
+        async with handling(context, "judge", request.request_id):
+            [criterion] = checked_criteria([request.criterion])
+            if self._settings.method == "overlap":
+                return WriteRubricResponse(problem="this judge has no model: it scores by word overlap")
+            calls = Calls(self._settings, deadline_of(context), [], criterion=criterion.name)
+            try:
+                rubric = await write_rubric(criterion, self._models.in_order(request.models), calls)
+            except Failure as failure:
+                return WriteRubricResponse(attempts=calls.attempts, problem=failure.summary)
+            return WriteRubricResponse(rubric=rubric, attempts=calls.attempts)
+
+
+@asynccontextmanager
+async def serve_judge(config: Config, host: str, port: int) -> AsyncIterator[str]:
+    models = Models(config, config.judge, config.judge_order, config.judge_models())
+    add = partial(judge_pb2_grpc.add_JudgeServiceServicer_to_server, Judge(models, config.judge))
+    async with aclosing(models), serving(judge_pb2.DESCRIPTOR, add, host, port) as address:
+        yield address
