@@ -1,0 +1,25 @@
+"""One answer: write, judge, take a second try if it falls short, and pick."""
+
+from secondtake.v1.take_pb2 import VERDICT_ABSTAINED, Take
+from secondtake_router.decisions import has_text, pick, wants_retake
+from secondtake_router.run import Run
+from secondtake_router.takes import Takes
+
+
+async def answer(run: Run, takes: Takes) -> Take:
+    """The chosen take. `run` gathers every take as it comes, so that a cancelled run is stored with what it spent."""
+    if run.task.require_documents and not run.inputs.documents:
+        return Take(verdict=VERDICT_ABSTAINED)
+
+    # A repeated request whose answer went unjudged brings its takes along.
+    a = run.take("A") or await takes.write(run, "A")
+    await takes.judge(run, a)
+    if not wants_retake(a):
+        return a
+
+    b = run.take("B") or await takes.write(run, "B", after=a)
+    await takes.judge(run, b)
+    if has_text(a):
+        await takes.judge_as(run, a, like=b)
+    chosen, run.pick_reason = pick(a, b, run.task)
+    return chosen

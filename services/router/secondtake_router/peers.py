@@ -1,0 +1,75 @@
+"""The router's calls to the generator and the judge."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+import grpc
+import structlog
+
+from secondtake import InvalidRequest, Unavailable
+from secondtake.channel import OPTIONS, shared_token, token_metadata
+from secondtake.errors import from_rpc_error
+from secondtake.v1.generator_pb2 import GenerateRequest
+from secondtake.v1.generator_pb2_grpc import GeneratorServiceStub
+from secondtake.v1.judge_pb2 import ScoreRequest, ScoreResponse, WriteRubricRequest, WriteRubricResponse
+from secondtake.v1.judge_pb2_grpc import JudgeServiceStub
+from secondtake.v1.take_pb2 import Take
+from secondtake_core.deadline import Deadline
+
+log = structlog.get_logger()
+
+_Reply = TypeVar("_Reply")
+
+# gRPC's own retries skip large requests and begun streams. These reach another replica, or outlast a reconnect.
+_WAITS_BEFORE_RETRIES = (0.0, 0.15)
+# A connection that is being closed for its age can cancel a call that had just begun.
+_WORTH_RETRYING = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
+
+
+class Peers:
+    """Each call raises `InvalidRequest` for the caller's mistake, and `Unavailable` for anything else."""
+
+    def __init__(self, generator_address: str, judge_address: str) -> None:
+        self._channels = [grpc.aio.insecure_channel(address, OPTIONS) for address in (generator_address, judge_address)]
+        self._generator = GeneratorServiceStub(self._channels[0])
+        self._judge = JudgeServiceStub(self._channels[1])
+        self._metadata = token_metadata(shared_token())
+
+    async def generate(self, request: GenerateRequest, deadline: Deadline) -> Take:
+        async def call() -> Take:
+            events = self._generator.Generate(request, timeout=deadline.left, metadata=self._metadata)
+            takes = [event.take async for event in events if event.HasField("take")]
+            return takes[-1]
+
+        return await _retried("generator", call)
+
+    async def score(self, request: ScoreRequest, deadline: Deadline) -> ScoreResponse:
+        return await _retried(
+            "judge", lambda: self._judge.Score(request, timeout=deadline.left, metadata=self._metadata)
+        )
+
+    async def write_rubric(self, request: WriteRubricRequest, deadline: Deadline) -> WriteRubricResponse:
+        write = self._judge.WriteRubric
+        return await _retried("judge", lambda: write(request, timeout=deadline.left, metadata=self._metadata))
+
+    async def aclose(self) -> None:
+        for channel in self._channels:
+            await channel.close()
+
+
+async def _retried(peer: str, call: Callable[[], Awaitable[_Reply]]) -> _Reply:
+    waits = iter(_WAITS_BEFORE_RETRIES)
+    while True:
+        try:
+            return await call()
+        except grpc.aio.AioRpcError as error:
+            if error.code() in _WORTH_RETRYING and (wait := next(waits, None)) is not None:
+                await asyncio.sleep(wait)
+                continue
+            named = from_rpc_error(error, f"the {peer}")
+            # A model that the peer lacks is a difference between two config files, and not the caller's doing.
+            if isinstance(named, InvalidRequest) and named.reason != "UNKNOWN_MODEL":
+                raise named from None
+            log.warning("call failed", peer=peer, error=str(named))
+            raise Unavailable(f"the {peer} service failed ({error.code().name})") from None

@@ -1,0 +1,156 @@
+"""Storing answers and finding them again."""
+
+import asyncio
+import hashlib
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from secondtake.v1.router_pb2 import AnswerRequest, AnswerResponse
+from secondtake.v1.take_pb2 import VERDICT_UNAVAILABLE, VERDICT_UNJUDGED, Verdict
+from secondtake_core.store.engine import insert_if_new
+from secondtake_core.store.keyed_hash import KeyedHash
+from secondtake_core.store.tables import answers, versions
+from secondtake_core.usage import total_usage
+from secondtake_router.database import Database
+from secondtake_router.run import Run
+from secondtake_router.versions import Version
+
+FINAL = 2
+AWAITING_A_JUDGE = 1
+
+_LARGEST_GROUP = 200
+
+
+@dataclass(frozen=True)
+class Record:
+    fingerprint: str
+    standing: int | None
+    cancelled: bool
+    response: AnswerResponse
+
+
+@dataclass(frozen=True)
+class _Waiting:
+    row: dict[str, Any]
+    version: Version
+    # Resolves to whether the row got its standing, or to the error that kept it from being stored.
+    outcome: asyncio.Future[bool | Exception]
+
+
+class Records:
+    """One task does all the writing, and commits together whatever came in during its last commit."""
+
+    def __init__(self, database: Database, keyed_hash: KeyedHash) -> None:
+        self._database = database
+        self._keyed_hash = keyed_hash
+        self._queue: asyncio.Queue[_Waiting] = asyncio.Queue()
+        self._stored_versions: set[str] = set()
+        self._writer = asyncio.create_task(self._write_groups())
+
+    async def add(self, run: Run, response: AnswerResponse) -> bool:
+        """Returns once the answer is committed: False when another router had answered this request first."""
+        outcome = await asyncio.shield(self._enqueue(run, response, cancelled=False))
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    def add_cancelled(self, run: Run, response: AnswerResponse) -> None:
+        self._enqueue(run, response, cancelled=True)
+
+    async def find(self, request_id: str) -> Record | None:
+        """The request's answer: the one of highest standing, or else the latest that was returned."""
+        row = await self._database.run(lambda connection: connection.execute(_FIND, {"id": request_id}).first())
+        return Record(row[0], row[1], row[2], AnswerResponse.FromString(row[3])) if row else None
+
+    async def version(self, hash: str) -> Version:
+        query = sa.select(versions.c.definition).filter_by(hash=hash)
+        return Version.defined_by(await self._database.run(lambda connection: connection.execute(query).scalar_one()))
+
+    async def aclose(self) -> None:
+        await self._queue.join()
+        self._writer.cancel()
+
+    def _enqueue(self, run: Run, response: AnswerResponse, cancelled: bool) -> asyncio.Future[bool | Exception]:
+        waiting = _Waiting(self._row(run, response, cancelled), run.version, asyncio.Future())
+        self._queue.put_nowait(waiting)
+        return waiting.outcome
+
+    def _row(self, run: Run, response: AnswerResponse, cancelled: bool) -> dict[str, Any]:
+        request = AnswerRequest()
+        request.CopyFrom(run.request)
+        request.ClearField("images")
+        request.ClearField("user_id")
+        spent = total_usage(run.own_attempts())
+        return {
+            "request_id": request.request_id,
+            "standing": None if cancelled else _standing(run, response),
+            "cancelled": cancelled,
+            "fingerprint": run.fingerprint,
+            "purpose": "live",
+            "task": run.task.name,
+            "version": run.version.hash,
+            "session_id": request.session_id or None,
+            "user_hash": self._keyed_hash(run.request.user_id.encode()) if run.request.user_id else None,
+            "start_time": run.start_time,
+            "seconds": time.time() - run.start_time,
+            "verdict": Verdict.Name(response.verdict),
+            "model": response.model or None,
+            "input_tokens": spent.input_tokens,
+            "output_tokens": spent.output_tokens,
+            "cost_usd": spent.cost_usd if spent.HasField("cost_usd") else None,
+            "request": request.SerializeToString(),
+            "image_hashes": " ".join(hashlib.sha256(image.data).hexdigest() for image in run.request.images) or None,
+            "response": response.SerializeToString(),
+        }
+
+    async def _write_groups(self) -> None:
+        while True:
+            group = [await self._queue.get()]
+            while not self._queue.empty() and len(group) < _LARGEST_GROUP:
+                group.append(self._queue.get_nowait())
+            outcomes: list[bool | Exception]
+            try:
+                outcomes = [*await self._commit(group)]
+            except Exception as error:  # Whatever it is, the callers must hear of it and the writer must go on.
+                outcomes = [error] * len(group)
+            for waiting, outcome in zip(group, outcomes, strict=True):
+                waiting.outcome.set_result(outcome)
+                self._queue.task_done()
+
+    async def _commit(self, group: list[_Waiting]) -> list[bool]:
+        new = {one.version.hash: one.version for one in group if one.version.hash not in self._stored_versions}
+        rows = [waiting.row for waiting in group]
+
+        def write(connection: sa.Connection) -> list[bool]:
+            dialect = connection.dialect.name
+            for version in new.values():
+                values = {"hash": version.hash, "task": version.task.name, "definition": version.definition}
+                connection.execute(insert_if_new(dialect, versions), values)
+            insert = insert_if_new(dialect, answers).returning(answers.c.request_id, answers.c.standing)
+            stored = {tuple(row) for row in connection.execute(insert, rows)}
+            firsts = [(row["request_id"], row["standing"]) in stored for row in rows]
+            if losers := [row | {"standing": None} for row, first in zip(rows, firsts, strict=True) if not first]:
+                # They were paid for all the same.
+                connection.execute(sa.insert(answers), losers)
+            return firsts
+
+        firsts = await self._database.run(write)
+        self._stored_versions.update(new)
+        return firsts
+
+
+_FIND = (
+    sa.select(answers.c.fingerprint, answers.c.standing, answers.c.cancelled, answers.c.response)
+    .where(answers.c.request_id == sa.bindparam("id"))
+    .order_by(answers.c.standing.desc().nulls_last(), answers.c.cancelled, answers.c.id.desc())
+    .limit(1)
+)
+
+
+def _standing(run: Run, response: AnswerResponse) -> int | None:
+    if response.verdict == VERDICT_UNAVAILABLE:
+        return None
+    return AWAITING_A_JUDGE if response.verdict == VERDICT_UNJUDGED and run.task.criteria else FINAL

@@ -1,0 +1,88 @@
+"""Getting a take written and scored. A service that fails leaves its mark on the take and raises nothing."""
+
+import asyncio
+from collections.abc import Sequence
+
+import structlog
+
+from secondtake import InvalidRequest, SecondtakeError, Unavailable
+from secondtake.v1.generator_pb2 import GenerateRequest
+from secondtake.v1.judge_pb2 import ScoreRequest
+from secondtake.v1.take_pb2 import VERDICT_UNAVAILABLE, Score, Take
+from secondtake.v1.task_pb2 import Criterion
+from secondtake_router.decisions import grade, has_text, judged_by_other_models
+from secondtake_router.peers import Peers
+from secondtake_router.rubrics import Rubrics
+from secondtake_router.run import Run
+
+log = structlog.get_logger()
+
+
+class Takes:
+    def __init__(self, peers: Peers, rubrics: Rubrics) -> None:
+        self._peers = peers
+        self._rubrics = rubrics
+
+    async def write(self, run: Run, label: str, after: Take | None = None) -> Take:
+        """Adds a take to `run`. Only for the first does a caller's mistake raise, since there is no answer to lose."""
+        log.debug("writing", take=label)
+        request = GenerateRequest(
+            request_id=run.request.request_id,
+            steps=run.task.steps,
+            inputs=run.inputs,
+            earlier_findings=[finding for finding in after.findings if finding.retake] if after else (),
+        )
+        try:
+            take = await self._peers.generate(request, run.deadline)
+        except (Unavailable, InvalidRequest) as error:
+            if isinstance(error, InvalidRequest) and after is None:
+                raise
+            take = Take(verdict=VERDICT_UNAVAILABLE, problem=str(error))
+        take.label = label
+        run.takes.append(take)
+        return take
+
+    async def judge(self, run: Run, take: Take) -> None:
+        """Scores the take on the criteria that it has no score for, and grades it."""
+        if not has_text(take):
+            return
+        scored = {score.criterion for score in take.scores}
+        if missing := [criterion for criterion in run.task.criteria if criterion.name not in scored]:
+            log.debug("judging", take=take.label)
+            scores, take.problem = await self._score(run, take, missing, run.task.judge_models)
+            take.scores.extend(scores)
+        grade(take, run.task)
+
+    async def judge_as(self, run: Run, take: Take, like: Take) -> None:
+        """Scores `take` again wherever another model scored `like`: two judges' scales do not compare."""
+        models = judged_by_other_models(take, like)
+        again = await asyncio.gather(
+            *(self._score(run, take, [one], [models[one.name]]) for one in run.task.criteria if one.name in models)
+        )
+        for score in (score for scores, _ in again for score in scores):
+            old = next((old for old in take.scores if old.criterion == score.criterion), None)
+            if old:
+                take.replaced_scores.append(old)
+            (old or take.scores.add()).CopyFrom(score)
+        if len(take.scores) == len(run.task.criteria):
+            take.problem = ""
+        grade(take, run.task)
+
+    async def _score(
+        self, run: Run, take: Take, criteria: Sequence[Criterion], models: Sequence[str]
+    ) -> tuple[Sequence[Score], str]:
+        """The scores that could be had, and why any could not. The judge's attempts are added to the take."""
+        try:
+            ready, problems = await self._rubrics.complete(run, criteria, take)
+            if not ready:
+                return (), "; ".join(problems)
+            request = ScoreRequest(
+                request_id=run.request.request_id, inputs=run.inputs, steps=take.steps, criteria=ready, models=models
+            )
+            # The instructions hold the variables that the generator really used.
+            request.inputs.variables_json = ""
+            response = await self._peers.score(request, run.deadline)
+        except SecondtakeError as error:
+            return (), str(error)
+        take.attempts.extend(response.attempts)
+        return response.scores, "; ".join(filter(None, [*problems, response.problem]))
