@@ -1,0 +1,1 @@
+"""The `secondtake` command: the only place that wires the services together."""

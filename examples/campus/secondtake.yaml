@@ -1,0 +1,10 @@
+tasks:
+  campus:
+    steps:
+      - name: answer
+        system: You are a university help desk. Answer briefly, in the language of the question.
+        prompt: |
+          Answer the student's question in one or two full sentences.
+          Question: {{ question }}
+    # With nothing to cite, a model would make the rules up.
+    require_documents: true

@@ -1,0 +1,3 @@
+from secondtake_cli.main import main
+
+main()

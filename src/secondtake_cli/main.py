@@ -1,0 +1,138 @@
+"""The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import enum
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(
+    help="LLM answers that are judged before they are returned.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+ConfigPath = Annotated[Path, typer.Option("--config", envvar="SECONDTAKE_CONFIG", help="The config file.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Host = Annotated[str, typer.Option(help="The address to listen on. Any but loopback needs SECONDTAKE_TOKEN.")]
+
+DEFAULT_CONFIG = Path("secondtake.yaml")
+
+
+class Service(enum.StrEnum):
+    router = "router"
+    generator = "generator"
+    judge = "judge"
+
+
+PORTS = {Service.router: 50051, Service.generator: 50052, Service.judge: 50053}
+
+
+@app.command()
+def init(config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
+    """Write a config file to start from."""
+    from secondtake_cli.init import write_starter
+
+    write_starter(config, as_json)
+
+
+@app.command()
+def check(config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
+    """Check the config, the database and the keys, with one small call to each model."""
+    from secondtake_cli.check import run_check
+
+    raise typer.Exit(0 if run_check(config, as_json) else 1)
+
+
+@app.command()
+def ask(
+    question: Annotated[str | None, typer.Argument(help="The user's question.")] = None,
+    task: Annotated[str | None, typer.Option("--task", "-t", help="The task; by default the only one.")] = None,
+    request_file: Annotated[
+        Path | None,
+        typer.Option("--input", "-i", help="A JSON file with the request: question, variables, documents and so on."),
+    ] = None,
+    variables: Annotated[str | None, typer.Option(metavar="JSON", help="The variables, as a JSON object.")] = None,
+    documents: Annotated[
+        list[Path] | None, typer.Option("--document", "-d", help="A text file to answer from. Repeatable.")
+    ] = None,
+    images: Annotated[list[Path] | None, typer.Option("--image", help="An image file. Repeatable.")] = None,
+    request_id: Annotated[str | None, typer.Option(help="Repeating an id returns the stored answer.")] = None,
+    address: Annotated[str | None, typer.Option(help="A running router, in place of starting the services.")] = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Get one answer, and show its takes and their scores."""
+    from secondtake_cli.ask import run_ask
+    from secondtake_cli.request_file import gather_request
+
+    given = {"task": task, "question": question, "documents": documents, "images": images, "request_id": request_id}
+    run_ask(gather_request(request_file, variables, given), config, address, as_json)
+
+
+@app.command()
+def up(
+    grpc_port: Annotated[int, typer.Option(min=0, max=65535, help="The router's port.")] = PORTS[Service.router],
+    host: Host = "127.0.0.1",
+    config: ConfigPath = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Run the router, the generator and the judge in one process."""
+    from secondtake_cli.serve import run_up
+
+    run_up(config, host, grpc_port, as_json)
+
+
+@app.command()
+def serve(
+    service: Service,
+    host: Host = "127.0.0.1",
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="By default 50051, 50052 and 50053, in the order above.")
+    ] = None,
+    generator_address: Annotated[
+        str, typer.Option(envvar="SECONDTAKE_GENERATOR_ADDRESS", help="Where the router finds generators.")
+    ] = f"127.0.0.1:{PORTS[Service.generator]}",
+    judge_address: Annotated[
+        str, typer.Option(envvar="SECONDTAKE_JUDGE_ADDRESS", help="Where the router finds judges.")
+    ] = f"127.0.0.1:{PORTS[Service.judge]}",
+    config: ConfigPath = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Run one service."""
+    from secondtake_cli.serve import run_serve
+
+    run_serve(
+        service, config, host, PORTS[service] if port is None else port, generator_address, judge_address, as_json
+    )
+
+
+@app.command()
+def simulate(
+    script: Annotated[Path | None, typer.Option(help="A YAML file of rules: replies, delays and faults.")] = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The port, on loopback.")] = 8099,
+    config: Annotated[Path, typer.Option("--config", hidden=True)] = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Run an OpenAI- and Anthropic-compatible server with scripted replies and faults."""
+    from secondtake_cli.simulate import run_simulator
+
+    run_simulator(script, port, as_json)
+
+
+def main() -> None:
+    # gRPC's C core would otherwise write lines of its own to standard error.
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    try:
+        app(prog_name="secondtake")
+    except Exception as error:
+        from secondtake import SecondtakeError
+
+        if not isinstance(error, SecondtakeError):
+            raise
+        print("error:", *str(error).split(), file=sys.stderr)
+        sys.exit(1)

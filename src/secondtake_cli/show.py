@@ -1,0 +1,88 @@
+"""An answer for a terminal, or as JSON."""
+
+import json
+import re
+from itertools import groupby
+
+from google.protobuf.json_format import MessageToDict
+from rich.console import Console
+from rich.padding import Padding
+from rich.text import Text
+
+from secondtake import Answer, Method, Verdict
+from secondtake.v1.attempt_pb2 import Usage
+from secondtake.v1.take_pb2 import Score, Take
+
+_COLOURS = {Verdict.VERDICT_PASSED: "green", Verdict.VERDICT_UNJUDGED: "yellow", Verdict.VERDICT_ABSTAINED: "yellow"}
+# A model's or a user's text must not be able to drive the terminal.
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(_CONTROLS.sub("", text), style)
+
+
+def answer_as_json(answer: Answer) -> str:
+    document = MessageToDict(
+        answer.response, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
+    )
+    document["outputs"] = answer.outputs
+    # A figure that is not known is null, not absent.
+    for take in document["takes"]:
+        take.setdefault("weighted_score", None)
+    for holder in (document, *document["takes"], *(one for take in document["takes"] for one in take["attempts"])):
+        holder["usage"].setdefault("cost_usd", None)
+    return json.dumps(document, ensure_ascii=False, indent=2)
+
+
+def show_answer(answer: Answer) -> None:
+    console = Console(highlight=False)
+    for name, output in (answer.outputs or {"": answer.text}).items():
+        if len(answer.outputs) > 1:
+            console.print(plain(f"── {name}", "bold"))
+        console.print(plain(output), end="\n\n", soft_wrap=True)
+    if cited := [source for source in answer.sources if source.cited]:
+        lines = [" ".join(filter(None, [f"[{one.number}]", one.title or one.id, one.url])) for one in cited]
+        console.print(plain("\n".join(lines), "dim"), end="\n\n", soft_wrap=True)
+    for take in answer.takes:
+        _show_take(console, take, with_text=not (take.chosen and answer.outputs))
+    if answer.response.pick_reason:
+        console.print(plain(f"Picked because {answer.response.pick_reason}."))
+    facts = filter(None, [answer.model, _spent(answer.usage), f"request {answer.request_id}"])
+    console.print(_verdict(answer.verdict), plain("· " + " · ".join(facts), "dim"), soft_wrap=True)
+
+
+def _show_take(console: Console, take: Take, with_text: bool) -> None:
+    weighted = f", weighted {take.weighted_score:.2f}" if take.HasField("weighted_score") else ""
+    title = Text(f"Take {take.label}{' (chosen)' if take.chosen else ''}: ", "bold")
+    console.print(Text.assemble(title, _verdict(take.verdict), weighted))
+    lines = [_score(score) for score in take.scores]
+    lines += [plain(f"{finding.guard}: {finding.detail}", "yellow") for finding in take.findings]
+    errors = sorted(f"{one.model_name}, {one.step or one.criterion}: {one.error}" for one in take.attempts if one.error)
+    lines += [plain(f"{len(list(same))} × {error}", "dim") for error, same in groupby(errors)]
+    if take.problem and not errors:
+        lines.append(plain(take.problem, "yellow"))
+    if with_text:
+        lines += [plain(f"{step.name}: {step.output}", "dim") for step in take.steps if step.output]
+    for line in lines:
+        console.print(Padding.indent(line, 2))
+
+
+def _score(score: Score) -> Text:
+    method = Method.Name(score.method).removeprefix("METHOD_").lower()
+    if score.method == Method.METHOD_SAMPLED:
+        method += f" × {score.samples}"
+    return Text.assemble(
+        plain(f"{score.criterion:<14}"),
+        Text(f"{score.value:.2f}", "green" if score.value >= score.threshold else "red"),
+        plain(f"  needs {score.threshold:g}  ({', '.join(filter(None, [method, score.model]))})", "dim"),
+    )
+
+
+def _verdict(verdict: Verdict.ValueType) -> Text:
+    return Text(Verdict.Name(verdict).removeprefix("VERDICT_").replace("_", " ").lower(), _COLOURS.get(verdict, "red"))
+
+
+def _spent(usage: Usage) -> str:
+    cost = f"${usage.cost_usd:.6f}" if usage.HasField("cost_usd") else "cost unknown"
+    return f"{'about ' if usage.estimated else ''}{usage.input_tokens} tokens in, {usage.output_tokens} out · {cost}"

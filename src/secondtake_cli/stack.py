@@ -1,0 +1,47 @@
+"""The three services in one process, talking real gRPC."""
+
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from secondtake_core.config import Config, load_config
+from secondtake_core.config.models import EMBEDDED_MODEL, KEY_VARIABLES
+from secondtake_generator.service import serve_generator
+from secondtake_judge.service import serve_judge
+from secondtake_router.service import serve_router
+
+LOOPBACK = "127.0.0.1"
+KEYLESS_NOTE = (
+    f"Neither {' nor '.join(KEY_VARIABLES.values())} is set, so a small embedded model writes and word overlap judges "
+    f"({EMBEDDED_MODEL}, a 700 MB download on first use)."
+)
+
+
+@dataclass(frozen=True)
+class Addresses:
+    router: str
+    generator: str
+    judge: str
+
+
+def with_embedded_if_keyless(config: Config) -> Config:
+    if not config.keyless:
+        return config
+    print(KEYLESS_NOTE, file=sys.stderr)
+    return config.embedded()
+
+
+@asynccontextmanager
+async def stack(
+    path: Path, config: Config | None = None, host: str = LOOPBACK, port: int = 0
+) -> AsyncIterator[Addresses]:
+    """The router stops first, so that the answers it is draining still have the other two."""
+    config = config or load_config(path)
+    async with (
+        serve_generator(config, LOOPBACK, 0) as generator,
+        serve_judge(config, LOOPBACK, 0) as judge,
+        serve_router(config, path, host, port, generator, judge) as router,
+    ):
+        yield Addresses(router, generator, judge)
