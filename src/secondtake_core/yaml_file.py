@@ -19,11 +19,12 @@ def read_yaml(path: Path, model: type[_Model]) -> _Model:
     except OSError as error:
         problem = str(error.strerror)
     except MarkedYAMLError as error:
-        problem = f"line {error.problem_mark.line + 1}: {str(error.problem).split(' with value')[0]}"
+        cause = str(error.problem).split(" with value")[0]
+        if "unhashable" in cause:
+            cause = 'a value that begins with {{ must be in quotes: "{{ question }}"'
+        problem = f"line {error.problem_mark.line + 1}: {cause}"
     except YAMLError:
         problem = "is not UTF-8 text"
-    except TypeError:
-        problem = 'a value that begins with {{ must be in quotes: "{{ question }}"'
     except ValidationError as error:
         problem = _first_problem(error, model)
     raise SetupError(f"{path}: {problem}")

@@ -1,0 +1,153 @@
+"""What is stored, and what repeating a request does."""
+
+import asyncio
+import hashlib
+import sqlite3
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from harness import image_bytes, rates, until, writes
+from secondtake import InvalidRequest, NotFound, Unavailable, Verdict
+from secondtake.v1.router_pb2 import AnswerRequest, AnswerResponse
+from secondtake_core.errors import SetupError
+from secondtake_core.store import tables
+from secondtake_core.store.engine import open_database
+
+
+async def test_both_takes_are_stored_before_the_reply(start, sim):
+    sim.script(*writes("one", "two"), *rates("one", 2, 1), *rates("two", 4, 1))
+    services = await start({"steps": [{"system": "Be brief."}]})
+    photo = image_bytes()
+    answer = await services.ask(user_id="student-77", session_id="s1", images=[photo], filters={"year": 2027})
+    [row] = services.rows()
+    stored = AnswerResponse.FromString(row["response"])
+    assert [(take.steps[0].output, take.scores[0].value, len(take.attempts)) for take in stored.takes] == [
+        ("one", 2, 3),
+        ("two", 4, 3),
+    ]
+    assert stored.takes[0].steps[0].instruction.startswith("Be brief.")
+    assert not answer.takes[0].steps[0].instruction
+    assert row["input_tokens"] == answer.usage.input_tokens == sum(take.usage.input_tokens for take in answer.takes)
+    assert row["cost_usd"] == answer.usage.cost_usd > 0
+    assert (row["purpose"], row["session_id"], row["version"]) == ("live", "s1", answer.task_version)
+    assert AnswerRequest.FromString(row["request"]).filters == {"year": "2027"}
+    assert row["image_hashes"] == hashlib.sha256(photo).hexdigest()
+    on_disk = b"".join(path.read_bytes() for path in services.database.parent.iterdir())
+    assert b"student-77" not in on_disk
+    assert photo[-60:] not in on_disk
+
+
+async def test_a_repeat_gets_the_stored_answer_also_after_a_restart(start, sim):
+    first = await (await start()).ask(request_id="주문-1")
+    again = await (await start()).ask(request_id="주문-1")
+    assert again.response == first.response
+    assert len(sim.received) == 3
+
+
+@pytest.mark.parametrize("change", [{"question": "Other?"}, {"documents": ["x"]}, {"user_id": "other"}])
+async def test_an_id_with_other_content_is_refused(start, change):
+    services = await start()
+    await services.ask(request_id="r")
+    with pytest.raises(InvalidRequest, match="other content") as raised:
+        await services.ask(request_id="r", **change)
+    assert (raised.value.field, raised.value.reason) == ("request_id", "REQUEST_ID_REUSED")
+
+
+async def test_repeats_in_flight_pay_once(start, sim):
+    services = await start()
+    answers = await asyncio.gather(*(services.ask(request_id="r") for _ in range(5)))
+    assert all(answer.response == answers[0].response for answer in answers)
+    assert (len(sim.calls("write")), len(services.rows())) == (1, 1)
+
+
+async def test_between_two_routers_the_first_answer_committed_wins(start, sim):
+    sim.script({"purpose": "write", "reply": "slow", "delay": 1.5, "times": 1}, *writes("quick"))
+    one, other = await start(), await start()
+    slow = asyncio.create_task(one.ask(request_id="r"))
+    await until(lambda: sim.received)
+    quick = await other.ask(request_id="r")
+    assert (await slow).response == quick.response
+    assert sorted(row["standing"] or 0 for row in one.rows()) == [0, 2]
+
+
+async def test_an_outage_reply_is_run_again(start, sim):
+    sim.script({"status": 500})
+    services = await start(generator={"attempts": 1})
+    await services.ask(request_id="r")
+    assert (await services.client.get_answer("r")).verdict == Verdict.VERDICT_UNAVAILABLE
+    sim.script()
+    assert (await services.ask(request_id="r")).passed
+    assert (await services.client.get_answer("r")).passed
+    assert len(services.rows()) == 2
+
+
+@pytest.mark.parametrize(("relevance", "text"), [(5, "one"), (1, "two")])
+async def test_an_unjudged_answer_is_judged_and_not_written_again(start, sim, relevance, text):
+    sim.script(*writes("one"), {"purpose": "judge", "status": 500})
+    services = await start(judge={"attempts": 1})
+    for _ in range(2):
+        assert (await services.ask(request_id="r")).verdict == Verdict.VERDICT_UNJUDGED
+    sim.script(*writes("two"), *rates("one", relevance, 1))
+    answer = await services.ask(request_id="r")
+    assert (answer.text, answer.passed, answer.takes[0].problem) == (text, True, "")
+    assert len(sim.calls("write")) == len(answer.takes)
+    assert sum(row["input_tokens"] for row in services.rows()) == answer.usage.input_tokens
+
+
+async def test_a_cancelled_request_is_recorded_and_run_again(start, sim):
+    sim.script({"purpose": "judge", "fault": "hang"})
+    services = await start()
+    asking = asyncio.create_task(services.ask(request_id="r"))
+    await until(lambda: len(sim.calls("judge")) == 2)
+    asking.cancel()
+    await until(lambda: services.rows() and not sim.in_flight)
+    [row] = services.rows()
+    assert (row["cancelled"], row["output_tokens"] > 0) == (True, True)
+    with pytest.raises(NotFound):
+        await services.client.get_answer("r")
+    sim.script()
+    assert (await services.ask(request_id="r")).passed
+
+
+async def test_an_unknown_id_is_not_found(start):
+    with pytest.raises(NotFound, match="no answer is stored"):
+        await (await start()).client.get_answer("nothing")
+
+
+async def test_an_answer_that_cannot_be_stored_is_not_returned(start):
+    services = await start()
+    with closing(sqlite3.connect(services.database, isolation_level=None)) as connection:
+        connection.execute("ALTER TABLE answers RENAME TO away")
+        with pytest.raises(Unavailable, match="the database failed"):
+            await services.ask()
+        connection.execute("ALTER TABLE away RENAME TO answers")
+    assert (await services.ask()).passed
+
+
+async def test_many_answers_at_once_are_all_stored(start):
+    services = await start()
+    answers = await asyncio.gather(*(services.ask(f"Question {number}?") for number in range(150)))
+    assert all(answer.passed for answer in answers)
+    assert sorted(row["request_id"] for row in services.rows()) == sorted(answer.request_id for answer in answers)
+
+
+def test_the_migrations_give_todays_tables(tmp_path):
+    engine = open_database(f"sqlite:///{tmp_path}/new/100% 새.db")
+    with engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+    engine.dispose()
+
+
+def test_a_database_that_cannot_be_used_is_named(tmp_path):
+    url = f"sqlite:///{tmp_path}/a.db"
+    open_database(url).dispose()
+    with closing(sqlite3.connect(tmp_path / "a.db", isolation_level=None)) as connection:
+        connection.execute("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(SetupError, match="a later release"):
+        open_database(url)
+    (tmp_path / "b.db").write_text("not a database, but long enough to have a header" * 5)
+    with pytest.raises(SetupError, match=r"b\.db: file is not a database"):
+        open_database(f"sqlite:///{tmp_path}/b.db")

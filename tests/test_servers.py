@@ -1,0 +1,87 @@
+"""What every server has: health checks, reflection, the token, logs and a drain."""
+
+import asyncio
+import json
+import signal
+from dataclasses import asdict
+
+import grpc
+import pytest
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
+
+from harness import until
+from processes import running
+from secondtake import AsyncClient, Unauthenticated
+
+
+async def listed_services(channel, metadata=()):
+    request = reflection_pb2.ServerReflectionRequest(list_services="")
+    replies = reflection_pb2_grpc.ServerReflectionStub(channel).ServerReflectionInfo([request], metadata=metadata)
+    return [service.name async for reply in replies for service in reply.list_services_response.service]
+
+
+async def test_every_server_has_health_checks_and_reflection(start):
+    for name, address in asdict((await start()).addresses).items():
+        service = f"secondtake.v1.{name.capitalize()}Service"
+        async with grpc.aio.insecure_channel(address) as channel:
+            assert service in await listed_services(channel)
+            for checked in ("", service):
+                reply = await health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(service=checked))
+                assert reply.status == reply.SERVING
+
+
+async def test_with_a_token_only_health_checks_are_open(start, sim, monkeypatch):
+    monkeypatch.setenv("SECONDTAKE_TOKEN", "right")
+    services = await start()
+    assert (await services.ask()).passed
+    for token in ("", "wrong"):
+        async with AsyncClient(services.addresses.router, token=token) as client:
+            with pytest.raises(Unauthenticated, match="SECONDTAKE_TOKEN"):
+                await client.answer("qa", "Why?")
+    for address in asdict(services.addresses).values():
+        async with grpc.aio.insecure_channel(address) as channel:
+            assert await health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest())
+            assert await listed_services(channel, [("authorization", "Bearer right")])
+            with pytest.raises(grpc.aio.AioRpcError, match="UNAUTHENTICATED"):
+                await listed_services(channel)
+    with pytest.raises(grpc.aio.AioRpcError, match="UNAUTHENTICATED"):
+        await services.score()
+    assert len(sim.received) == 3
+
+
+async def test_sigterm_lets_an_answer_finish_and_logs_carry_its_id(config, sim, tmp_path):
+    sim.script({"purpose": "write", "delay": 1})
+    log = tmp_path / "log"
+    async with (
+        running("up", "--config", config(), "--grpc-port", 0, log=log) as (process, addresses),
+        AsyncClient(addresses["router"]) as client,
+    ):
+        asking = asyncio.create_task(client.answer("qa", "A private question?", request_id="r-1"))
+        await until(lambda: sim.received)
+        process.send_signal(signal.SIGTERM)
+        assert (await asking).passed
+        assert await asyncio.wait_for(process.wait(), 30) == 0
+    lines = [json.loads(line) for line in log.read_text().splitlines()]
+    assert {line["service"] for line in lines if line.get("request_id") == "r-1"} == {"router", "generator", "judge"}
+    assert "private" not in log.read_text()
+
+
+async def test_a_second_signal_does_not_wait(config, sim, tmp_path):
+    sim.script({"fault": "hang"})
+    log = tmp_path / "log"
+    async with (
+        running("up", "--config", config(generator={"first_token_timeout": 600}), "--grpc-port", 0, log=log) as (
+            up,
+            at,
+        ),
+        AsyncClient(at["router"]) as client,
+    ):
+        asking = asyncio.create_task(client.answer("qa", "Why?"))
+        await until(lambda: sim.received)
+        up.send_signal(signal.SIGINT)
+        await until(lambda: "draining" in log.read_text())
+        up.send_signal(signal.SIGINT)
+        await asyncio.wait_for(up.wait(), 20)
+        await asyncio.gather(asking, return_exceptions=True)
+    assert "Traceback" not in log.read_text()
