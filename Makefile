@@ -46,6 +46,7 @@ interop: .venv/dev
 
 bench: .venv/dev
 	$(BIN)/python benchmarks/judged_answer.py
+	$(BIN)/python benchmarks/sizes.py
 
 bench-overlap: .venv/dev
 	$(BIN)/python benchmarks/overlap.py "$(DATA)"
