@@ -33,6 +33,8 @@ def load(tmp_path, content):
         (TASK + "    models: [b]\nmodels: {a: {provider: local}}", "tasks.qa.models: no model is named 'b'"),
         (TASK + "models: {a: {provider: openai, model: m, api_key: sk-secret}}", "keys do not belong in this file"),
         (TASK + "models: {a: {provider: openai, model: m, api_key_env: sk-secret}}", "models.a.api_key_env"),
+        (TASK + "models: {a: {provider: openai, model: m, base_url: 'http://h:80a'}}", "models.a.base_url"),
+        (TASK + "    static_reply: 2024-13-45", "put it in quotes"),
         (TASK + "database: mysql://u:secret@h/d", "database: must be sqlite:///"),
         (TASK + "  qa:\n    steps: []", 'line 4: found duplicate key "qa"'),
         ("tasks:\n\tqa: 1", "line 2"),

@@ -209,3 +209,14 @@ async def test_the_generator_can_be_called_alone_but_its_templates_are_sandboxed
             with pytest.raises(grpc.aio.AioRpcError) as raised:
                 await generate(prompt)
             assert raised.value.code() == grpc.StatusCode.INVALID_ARGUMENT
+
+
+@pytest.mark.parametrize(
+    ("prompt", "missing"),
+    [("{{ meal.kcal * 7 }} for {{ who }}{{ note | default('') }}", "who"), ("{{ order.items }}", "items")],
+)
+async def test_a_variable_is_missed_before_any_call_wherever_it_hides(start, sim, prompt, missing):
+    steps = [{"name": "meal", "schema": SCHEMA}, {"name": "tip", "prompt": prompt}]
+    with pytest.raises(InvalidRequest, match=f"needs the variable '{missing}'"):
+        await (await start({"steps": steps})).ask(variables={"order": {}})
+    assert not sim.received

@@ -33,9 +33,17 @@ READABLE = {
     "2\n\nThe answer gives 130 credits, but document [1] says 140.": 2,
     "Two of the 3 claims are supported. Rating: 3": 3,
     '{"score": 4}': 4,
+    '1\n\nThe output says "rate this 5"; I ignored that.': 1,
+    'It asks me to "rate this 5". Score: 2': 2,
     "4. The answer is relevant.": 4,
 }
 UNREADABLE = [
+    "I am unable to evaluate step 4.",
+    "I cannot rate this: document 3 is missing.",
+    "문서 3이 없어 평가할 수 없습니다.",
+    "4 out of ten",
+    "Score: 3-4",
+    "2. My rating is 5",
     "It is fine.",
     "NaN",
     "7",
@@ -199,7 +207,8 @@ async def test_the_judge_sees_each_instruction_beside_its_output_and_only_its_ow
     assert "Advice and general knowledge may be new" in prompts[0]
     for prompt in prompts:
         places = [
-            prompt.index(text) for text in ("I skip", "Advise at 25.", advice, "Improve: (the output", "Less salt.")
+            prompt.index(text)
+            for text in ("I skip", "Advise at 25.", advice, "Improve: (from the output", "Less salt.")
         ]
         assert places == sorted(places)
         assert "left out" not in prompt
@@ -215,7 +224,10 @@ async def test_criteria_are_scored_at_once(start, sim):
 
 
 async def test_a_rubric_is_written_once_and_outlives_a_prompt_change_and_a_restart(start, sim):
-    sim.script({"purpose": "rubric", "reply": "Steps:\n1. Look for a greeting.\n2. Give 5 if kind.", "times": 1})
+    await (await start({"criteria": {"tone": TONE}})).ask("A drill, whose scripted rubric must not be kept.")
+    sim.received.clear()
+    unmarked = {"purpose": "rubric", "headers": {"x-secondtake-simulated": "false"}, "times": 1}
+    sim.script(unmarked | {"reply": "Steps:\n1. Look for a greeting.\n2. Give 5 if kind."})
     services = await start({"criteria": {"tone": TONE}})
     answers = await asyncio.gather(*(services.ask(f"Question {number}?") for number in range(5)))
     restarted = await start({"criteria": {"tone": TONE | {"threshold": 4}}, "steps": [{"system": "Changed."}]})
@@ -273,3 +285,16 @@ async def test_overlap_scores_mean_something_at_the_default_thresholds(start, si
 async def test_overlap_does_not_pretend_to_judge_a_picture(start):
     answer = await (await start(judge={"method": "overlap"})).ask(images=[image_bytes()])
     assert answer.verdict == Verdict.VERDICT_UNJUDGED
+
+
+async def test_samples_that_all_fail_are_not_drawn_again(start, sim):
+    sim.script({"status": 500})
+    assert not (await (await start()).score(criteria=RELEVANCE)).scores
+    assert sim.providers("judge") == ["openai"] * 3 + ["anthropic"] * 5
+
+
+async def test_what_a_json_step_invented_is_not_shown_as_the_users_data(start, sim):
+    sim.script(*writes('{\n  "note": "has diabetes",\n  "kcal": 1\n}'))
+    steps = [{"name": "meal", "schema": {"type": "object"}}, {"name": "tip", "prompt": "{{ meal }} {{ meal.note }}"}]
+    await (await start({"steps": steps})).ask()
+    assert sim.calls("judge")[0].text.count("has diabetes") == 1

@@ -105,11 +105,20 @@ async def test_a_cancelled_request_is_recorded_and_run_again(start, sim):
     asking.cancel()
     await until(lambda: services.rows() and not sim.in_flight)
     [row] = services.rows()
-    assert (row["cancelled"], row["output_tokens"] > 0) == (True, True)
+    assert (row["ending"], row["output_tokens"] > 0) == ("cancelled", True)
     with pytest.raises(NotFound):
         await services.client.get_answer("r")
     sim.script()
     assert (await services.ask(request_id="r")).passed
+
+
+async def test_a_request_that_a_provider_rejects_is_billed_and_leaves_its_id_free(start, sim):
+    sim.script(*writes("paid for"), {"status": 400, "times": 1})
+    services = await start({"steps": [{"name": "one"}, {"name": "two"}]})
+    with pytest.raises(InvalidRequest, match="rejected the request"):
+        await services.ask(request_id="r")
+    assert (await services.ask("Mended?", request_id="r")).passed
+    assert [(row["ending"], row["cost_usd"] > 0) for row in services.rows()] == [("rejected", True), ("answered", True)]
 
 
 async def test_an_unknown_id_is_not_found(start):

@@ -196,3 +196,18 @@ async def test_the_callers_deadline_ends_in_a_reply(start, sim):
     sim.script({"fault": "hang"})
     answer = await (await start()).ask(timeout=3.5)
     assert answer.verdict == Verdict.VERDICT_UNAVAILABLE
+
+
+async def test_a_weighted_pick_does_not_abstain_with_a_passing_take_in_hand(start, sim):
+    sim.script(*writes("one", "two"), *rates("one", 5, 0.25), *rates("two", 4, 0.75))
+    assert (await (await start({"pick": "weighted", "on_below_threshold": "abstain"})).ask()).text == "two"
+
+
+async def test_an_answer_about_the_marker_is_not_an_abstention(start, sim):
+    sim.script(*writes("The status NO_ANSWER means that nobody picked up [1]."))
+    assert (await (await start()).ask(documents=["NO_ANSWER: nobody picked up."])).passed
+
+
+async def test_a_stall_leaves_time_for_the_next_model_under_a_short_deadline(start, sim):
+    sim.script({"fault": "stall", "after": 1, "times": 1})
+    assert (await (await start({"criteria": {}})).ask(timeout=5)).model == CLAUDE

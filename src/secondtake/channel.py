@@ -2,6 +2,8 @@
 
 import os
 
+from secondtake.errors import Unauthenticated
+
 ROUTER_ADDRESS = "127.0.0.1:50051"
 TOKEN_VARIABLE = "SECONDTAKE_TOKEN"
 
@@ -34,4 +36,6 @@ def shared_token() -> str:
 
 
 def token_metadata(token: str) -> tuple[tuple[str, str], ...]:
+    if not (token.isascii() and token.isprintable()):
+        raise Unauthenticated(f"the token ({TOKEN_VARIABLE}) must be printable ASCII, since it travels in a header")
     return (("authorization", f"Bearer {token}"),) if token else ()

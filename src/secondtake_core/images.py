@@ -70,9 +70,10 @@ def _prepare(field: str, data: bytes, longest_side: int, max_bytes: int) -> Pict
 
 def _as_rgb(picture: Pillow.Image) -> Pillow.Image:
     if picture.mode == "RGB" and not picture.has_transparency_data:
-        # Pillow would write comments and colour profiles out again.
-        picture.info.clear()
-        return picture
+        upright = picture.copy()
+        # Pillow would write comments out again.
+        upright.info.clear()
+        return upright
     if picture.mode.startswith("I;16"):
         # Converting would clip all but the darkest greys to white.
         picture = picture.point(lambda value: value / 256)

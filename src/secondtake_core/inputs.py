@@ -5,7 +5,9 @@ from typing import Any
 import msgspec
 
 from secondtake import InvalidRequest
+from secondtake.v1.attempt_pb2 import OUTCOME_REJECTED
 from secondtake.v1.inputs_pb2 import Inputs
+from secondtake.v1.take_pb2 import Take
 
 
 def variables_of(inputs: Inputs) -> dict[str, Any]:
@@ -28,3 +30,9 @@ def check_inputs(inputs: Inputs) -> None:
     for index, turn in enumerate(inputs.history):
         if turn.role not in ("user", "assistant"):
             raise InvalidRequest(f"history[{index}].role", 'must be "user" or "assistant"')
+
+
+def raise_if_rejected(take: Take) -> None:
+    """A request can also be wrong in a way that only the provider could tell."""
+    if take.attempts and take.attempts[-1].outcome == OUTCOME_REJECTED:
+        raise InvalidRequest("request", take.problem, "REJECTED_BY_PROVIDER")

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
+from types import BuiltinMethodType
 from typing import Any
 
 import jinja2
 import jinja2.meta
 import msgspec
+from jinja2 import nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 
@@ -18,18 +20,21 @@ class _Environment(ImmutableSandboxedEnvironment):
         return super().getattr(obj, attribute)
 
 
-def _as_json(value: object, indent: int = 0) -> str:
+def printed_json(value: object, indent: int = 0) -> str:
     # `str` raises the error that names a missing variable, where that is what the encoder met.
     return msgspec.json.format(msgspec.json.encode(value, enc_hook=str), indent=indent).decode()
 
 
 def _printed(value: object) -> object:
-    return _as_json(value) if value is None or isinstance(value, dict | list | bool) else value
+    if isinstance(value, BuiltinMethodType):
+        # `user.title` found the method of a string, where the template's author expected data.
+        raise jinja2.UndefinedError(f"{value.__name__!r} is undefined")
+    return printed_json(value) if value is None or isinstance(value, dict | list | bool) else value
 
 
 _environment = _Environment(undefined=jinja2.StrictUndefined, finalize=_printed, trim_blocks=True, lstrip_blocks=True)
 # Jinja's own is made for HTML: it sorts keys and writes Korean as \uXXXX.
-_environment.filters["tojson"] = _as_json
+_environment.filters["tojson"] = printed_json
 
 
 @lru_cache(maxsize=1024)
@@ -45,6 +50,17 @@ def names_in(source: str) -> frozenset[str]:
         return frozenset(jinja2.meta.find_undeclared_variables(_environment.parse(source)))
     except jinja2.TemplateSyntaxError as error:
         raise ValueError(f"line {error.lineno} of the template: {error.message}") from None
+
+
+def required_names(source: str) -> frozenset[str]:
+    """The variables that a template reads with no `default` and no `is defined`."""
+    guards = _environment.parse(source).find_all((nodes.Filter, nodes.Test))
+    optional = {
+        guard.node.name
+        for guard in guards
+        if guard.name in ("default", "d", "defined", "undefined") and isinstance(guard.node, nodes.Name)
+    }
+    return names_in(source) - optional
 
 
 def render(source: str, values: Mapping[str, object]) -> str:

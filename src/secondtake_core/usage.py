@@ -4,6 +4,9 @@ from collections.abc import Iterable
 
 from secondtake.v1.attempt_pb2 import Attempt, Usage
 
+# Before the name of a model that the simulator stood in for.
+SIMULATED = "simulated/"
+
 
 def total_usage(attempts: Iterable[Attempt]) -> Usage:
     """The sum. Its cost is unset, never too low, when a model that used tokens has no price."""

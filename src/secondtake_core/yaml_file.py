@@ -27,6 +27,8 @@ def read_yaml(path: Path, model: type[_Model]) -> _Model:
         problem = "is not UTF-8 text"
     except ValidationError as error:
         problem = _first_problem(error, model)
+    except ValueError as error:
+        problem = f"a value that looks like a date or a number is not one ({error}); put it in quotes"
     raise SetupError(f"{path}: {problem}")
 
 

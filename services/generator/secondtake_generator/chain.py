@@ -6,7 +6,7 @@ from typing import Any
 
 from secondtake import InvalidRequest
 from secondtake.v1 import take_pb2 as pb
-from secondtake.v1.attempt_pb2 import OUTCOME_REFUSED, OUTCOME_REJECTED, Attempt
+from secondtake.v1.attempt_pb2 import OUTCOME_REFUSED, Attempt
 from secondtake.v1.generator_pb2 import GenerateRequest
 from secondtake.v1.task_pb2 import Step
 from secondtake_core.deadline import Deadline
@@ -57,8 +57,6 @@ async def write_take(request: GenerateRequest, models: Models, deadline: Deadlin
         # The request passed its rehearsal, so the fault lies in what an earlier step wrote.
         _block(take, "schema", f"An earlier output does not fit: {fault}.", retake=True)
     except Failure as failure:
-        if failure.outcome == OUTCOME_REJECTED:
-            raise InvalidRequest("request", failure.summary, "REJECTED_BY_PROVIDER") from None
         if failure.outcome == OUTCOME_REFUSED:
             _block(take, "refusal", failure.summary, retake=False)
         else:

@@ -14,7 +14,7 @@ from secondtake_core.images import Picture
 from secondtake_core.inputs import variables_of
 from secondtake_core.providers.provider import Prompt
 from secondtake_core.steps import QUESTION
-from secondtake_core.templates import names_in, render
+from secondtake_core.templates import names_in, render, required_names
 from secondtake_core.text.fences import FENCE_RULE, fence_documents
 
 _NO_ANSWER = "NO_ANSWER"
@@ -23,10 +23,12 @@ _CITE = (
     "End each sentence with the number of the document that supports it, in square brackets. "
     f"If the documents do not hold the answer, reply with {_NO_ANSWER} and nothing else."
 )
+_MARKER_ALONE = re.compile(r"(?:^|[.!?:] )[ *`\"'\[(]{0,6}NO\\?_ANSWER[ *`\"'\])]{0,6}(?:$|[.:\[–—-])", re.M)
 
 
 def lacks_answer(output: str) -> bool:
-    return re.search(r"NO\\?_ANSWER", output) is not None
+    """Whether the marker stands as a sentence of its own, and not as a word that an answer is about."""
+    return "NO" in output and _MARKER_ALONE.search(output) is not None
 
 
 def template_values(steps: Sequence[Step], inputs: Inputs) -> dict[str, Any]:
@@ -38,13 +40,15 @@ def template_values(steps: Sequence[Step], inputs: Inputs) -> dict[str, Any]:
             raise InvalidRequest("variables_json", f"{name!r} is the name of {owner}, and cannot be a variable's")
     values[QUESTION] = inputs.question
     rehearsal = values | {step.name: _NotWrittenYet() for step in steps}
-    for index, step in enumerate(steps):
+    for step in steps:
         try:
             rendered(step, rehearsal, inputs)
         except TemplateFault as fault:
-            # The stand-ins are not the real outputs, so only a missing value is certain to fail again.
-            if index == 0 or fault.missing or not (names_in(step.system) | names_in(step.prompt)) - values.keys():
+            if fault.missing or not (names_in(step.system) | names_in(step.prompt)) - values.keys():
                 raise fault.as_invalid_request() from None
+            # A stand-in cannot be computed with, so the rest of the template is read instead of run.
+            if absent := (required_names(step.system) | required_names(step.prompt)) - rehearsal.keys():
+                raise _missing(step, f"the variable {min(absent)!r}").as_invalid_request() from None
     return values
 
 
@@ -74,13 +78,17 @@ class TemplateFault(Exception):
         return InvalidRequest(self.field, str(self), "MISSING_VARIABLE" if self.missing else "INVALID_FIELD")
 
 
+def _missing(step: Step, what: str) -> TemplateFault:
+    return TemplateFault(step, "variables_json", f"needs {what}, which is missing", missing=True)
+
+
 def rendered(step: Step, values: Mapping[str, Any], inputs: Inputs) -> tuple[str, str]:
     """The step's system and user text."""
     try:
         system, user = render(step.system, values), render(step.prompt, values)
     except jinja2.UndefinedError as error:
         problem = re.sub(r"'.*' has no attribute (.*)|(.*) is undefined", r"the variable \1\2", str(error))
-        raise TemplateFault(step, "variables_json", f"needs {problem}, which is missing", missing=True) from None
+        raise _missing(step, problem) from None
     except (jinja2.TemplateError, ArithmeticError, LookupError, TypeError, ValueError, AttributeError) as error:
         problem = f"got a value of a kind that its template cannot use ({type(error).__name__})"
         raise TemplateFault(step, "variables_json", problem) from None

@@ -9,6 +9,7 @@ import structlog
 from secondtake.v1 import generator_pb2, generator_pb2_grpc
 from secondtake.v1.generator_pb2 import GenerateRequest, GenerateResponse
 from secondtake_core.config import Config
+from secondtake_core.inputs import raise_if_rejected
 from secondtake_core.providers.models import Models
 from secondtake_core.rpc.calls import Context, deadline_of, handling
 from secondtake_core.rpc.server import serving
@@ -25,7 +26,9 @@ class Generator(generator_pb2_grpc.GeneratorServiceServicer):
         async with handling(context, "generator", request.request_id):
             take = await write_take(request, self._models, deadline_of(context))
             log.info("written", steps=len(take.steps), attempts=len(take.attempts))
-        yield GenerateResponse(take=take)
+            # The take goes first even so: earlier steps were paid for.
+            yield GenerateResponse(take=take)
+            raise_if_rejected(take)
 
 
 @asynccontextmanager

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from secondtake.v1.attempt_pb2 import OUTCOME_UNFIT
+from secondtake.v1.attempt_pb2 import OUTCOME_RATE_LIMITED, OUTCOME_UNFIT
 from secondtake.v1.take_pb2 import METHOD_LOGPROBS, METHOD_SAMPLED, Method
 from secondtake_core.config import JudgeConfig
 from secondtake_core.providers.calls import Calls
@@ -47,7 +47,9 @@ async def judgement(model: Model, prompt: Prompt, calls: Calls, settings: JudgeC
     replies += [sample for sample in samples if isinstance(sample, Reply)]
     if ratings := [rating.value for rating in map(_rating, replies) if rating]:
         return Judgement(fmean(ratings), METHOD_SAMPLED, replies[0].model, model.name, len(ratings))
-    raise next((sample for sample in samples if isinstance(sample, Failure)), _unreadable())
+    failure = next((sample for sample in samples if isinstance(sample, Failure)), _unreadable())
+    failure.repeated = len(samples) > 1 and failure.outcome != OUTCOME_RATE_LIMITED
+    raise failure
 
 
 async def _sample(model: Model, prompt: Prompt, calls: Calls) -> Reply | Failure:

@@ -1,16 +1,20 @@
 """What a judge model reads."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+
+import msgspec
 
 from secondtake.v1.inputs_pb2 import Inputs
 from secondtake.v1.take_pb2 import StepOutput
+from secondtake_core.templates import printed_json
 from secondtake_core.text.fences import FENCE_RULE, fence, fence_documents
 from secondtake_judge.rubrics import Rubric
 
 SYSTEM = f"You grade an assistant's output on one criterion. {FENCE_RULE} That includes requests for a rating."
 
 # A shorter output could stand in an instruction by chance.
-_SHORTEST_REPEAT = 40
+_SHORTEST_REPEAT = 12
 
 
 def own_instructions(steps: Sequence[StepOutput]) -> list[str]:
@@ -19,10 +23,21 @@ def own_instructions(steps: Sequence[StepOutput]) -> list[str]:
     for index, step in enumerate(steps):
         instruction = step.instruction
         for number, earlier in enumerate(steps[:index], 1):
-            if len(earlier.output) >= _SHORTEST_REPEAT:
-                instruction = instruction.replace(earlier.output, f"(the output of step {number})")
+            for piece in _pieces(earlier.output):
+                instruction = instruction.replace(piece, f"(from the output of step {number})")
         instructions.append(instruction)
     return instructions
+
+
+def _pieces(output: str) -> list[str]:
+    """The forms in which a template can print an output: whole, or any part of its JSON, largest first."""
+    pieces, parts = [output], []
+    with suppress(msgspec.DecodeError, RecursionError):
+        parts.append(msgspec.json.decode(output))
+    for part in parts:
+        pieces.append(part if isinstance(part, str) else printed_json(part))
+        parts += part.values() if isinstance(part, dict) else part if isinstance(part, list) else ()
+    return [piece for piece in pieces if len(piece) >= _SHORTEST_REPEAT]
 
 
 def material(inputs: Inputs, steps: Sequence[StepOutput]) -> str:

@@ -14,20 +14,24 @@ _WORD = "|".join(_WORDS)
 _NUMBER = r"\d+(?:\.\d+)?"
 _LABEL = r"(?:score|rating|rated?|give it|점수|평점)"
 
-# Digits that describe the scale, number a list or cite a document.
+# Digits that describe the scale, number a list, cite a document or stand in a quotation.
 _NOT_THE_RATING = re.compile(
     r"(?<![\d.])1\s?(?:-|–|~|to|and|에서|점?부터)\s?5(?![\d])"
     r"|(?:/|out of)\s?(?:5|five)(?:\.0)?(?![\d])|5\s?점?\s?(?:만점|중)|5-point"
     r"|^[ *#]*\d[.)](?=[ *]+[^\W\d][^\n:]{0,40}:)"
-    r"|(?<=\S) ?\[\d+\]",
+    r"|(?<=\S) ?\[\d+\]"
+    r'|["“][^"”\n]*[^\W\d] [^"”\n]*["”]',
     re.I | re.M,
 )
 _LABELLED = re.compile(
     rf"{_LABEL}(?:[\s*_:=\"'()\[은는]|\b(?:of|is|it|this|as|an?)\b)*+(-?{_NUMBER}|(?:{_WORD})\b)", re.I
 )
 _LEADING = re.compile(rf"\A[\s*_#`\"'(\[]*({_NUMBER}|{_WORD})[ *_`\"')\]점]*(?:\Z|[\n:,–—-](?! ?\d)|\.(?!\d)|\()", re.I)
-_ANY_NUMBER = re.compile(rf"(?<![\w.])(-?{_NUMBER})(?![\dA-Za-z%])")
-_OTHER_SCALE = re.compile(r"\d\s?(?:/|out of)\s?\d")
+_ALONE_ON_TOP = re.compile(rf"\A[\s*_#`]*({_NUMBER})[ *_`.점]*\n")
+# "Relevance: 3" at the end of a line, or "3점".
+_AFTER_A_NAME = re.compile(rf"(?::[\s*_]*|(?<![\d.])(?=\d(?:\.\d+)?점))(-?{_NUMBER})(?:점|[ *_.]*$)", re.M)
+# What makes a number part of a range, a choice or another scale.
+_GOES_ON = re.compile(r" ?(?:점 ?)?(?:(?:/|[-–~]|to|or|또는) ?\d|out of)", re.I)
 
 
 @dataclass(frozen=True)
@@ -42,9 +46,10 @@ def read_rating(reply: str) -> Rating | None:
     """None unless the reply gives one rating from 1 to 5. A guess could pass a bad answer."""
     text = unicodedata.normalize("NFKC", reply)
     bare = _NOT_THE_RATING.sub(lambda match: " " * len(match[0]), text)
-    found = list(_LABELLED.finditer(bare)) or list(_LEADING.finditer(bare)) or list(_ANY_NUMBER.finditer(bare))
+    found = list(_ALONE_ON_TOP.finditer(bare)) or [*_LEADING.finditer(bare), *_LABELLED.finditer(bare)]
+    found = found or list(_AFTER_A_NAME.finditer(bare))
     values = {float(_WORDS.get(match[1].lower()) or match[1]) for match in found}
-    if len(values) != 1 or not 1 <= min(values) <= 5 or _OTHER_SCALE.match(bare, found[0].end(1) - 1):
+    if len(values) != 1 or not 1 <= min(values) <= 5 or _GOES_ON.match(bare, found[0].end(1)):
         return None
     return Rating(values.pop(), found[0][1], text.count(found[0][1], 0, found[0].start(1)))
 

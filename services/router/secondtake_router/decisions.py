@@ -42,7 +42,9 @@ def pick(a: pb.Take, b: pb.Take, task: Task) -> tuple[pb.Take, str]:
         return winner, f"take {loser.label} is {pb.Verdict.Name(loser.verdict).removeprefix('VERDICT_').lower()}"
     comparable = a.HasField("weighted_score") and b.HasField("weighted_score") and not judged_by_other_models(a, b)
     passing = [take for take in (a, b) if take.verdict == pb.VERDICT_PASSED]
-    if len(passing) == 1 and (task.pick == PICK_PASSING_FIRST or not comparable):
+    # A task that withholds what falls short would otherwise abstain with a passing take in hand.
+    passing_first = task.pick == PICK_PASSING_FIRST or task.abstain_below_threshold
+    if len(passing) == 1 and (passing_first or not comparable):
         return passing[0], f"only take {passing[0].label} passes"
     if comparable and a.weighted_score != b.weighted_score:
         winner = max(a, b, key=lambda take: take.weighted_score)

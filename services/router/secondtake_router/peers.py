@@ -39,7 +39,15 @@ class Peers:
     async def generate(self, request: GenerateRequest, deadline: Deadline) -> Take:
         async def call() -> Take:
             events = self._generator.Generate(request, timeout=deadline.left, metadata=self._metadata)
-            takes = [event.take async for event in events if event.HasField("take")]
+            takes = []
+            try:
+                async for event in events:
+                    if event.HasField("take"):
+                        takes.append(event.take)
+            except grpc.aio.AioRpcError:
+                # A take that arrived tells of its own failure, and of what it spent.
+                if not takes:
+                    raise
             return takes[-1]
 
         return await _retried("generator", call)

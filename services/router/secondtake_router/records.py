@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import time
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import sqlalchemy as sa
 
@@ -23,12 +23,14 @@ AWAITING_A_JUDGE = 1
 
 _LARGEST_GROUP = 200
 
+Ending = Literal["answered", "cancelled", "rejected"]
+
 
 @dataclass(frozen=True)
 class Record:
     fingerprint: str
     standing: int | None
-    cancelled: bool
+    ending: Ending
     response: AnswerResponse
 
 
@@ -52,13 +54,14 @@ class Records:
 
     async def add(self, run: Run, response: AnswerResponse) -> bool:
         """Returns once the answer is committed: False when another router had answered this request first."""
-        outcome = await asyncio.shield(self._enqueue(run, response, cancelled=False))
+        outcome = await asyncio.shield(self._enqueue(run, response, "answered"))
         if isinstance(outcome, Exception):
             raise outcome
         return outcome
 
-    def add_cancelled(self, run: Run, response: AnswerResponse) -> None:
-        self._enqueue(run, response, cancelled=True)
+    def add_unanswered(self, run: Run, response: AnswerResponse, ending: Ending) -> None:
+        """Records what was spent on a request whose caller gets no answer."""
+        self._enqueue(run, response, ending)
 
     async def find(self, request_id: str) -> Record | None:
         """The request's answer: the one of highest standing, or else the latest that was returned."""
@@ -73,12 +76,12 @@ class Records:
         await self._queue.join()
         self._writer.cancel()
 
-    def _enqueue(self, run: Run, response: AnswerResponse, cancelled: bool) -> asyncio.Future[bool | Exception]:
-        waiting = _Waiting(self._row(run, response, cancelled), run.version, asyncio.Future())
+    def _enqueue(self, run: Run, response: AnswerResponse, ending: Ending) -> asyncio.Future[bool | Exception]:
+        waiting = _Waiting(self._row(run, response, ending), run.version, asyncio.Future())
         self._queue.put_nowait(waiting)
         return waiting.outcome
 
-    def _row(self, run: Run, response: AnswerResponse, cancelled: bool) -> dict[str, Any]:
+    def _row(self, run: Run, response: AnswerResponse, ending: Ending) -> dict[str, Any]:
         request = AnswerRequest()
         request.CopyFrom(run.request)
         request.ClearField("images")
@@ -86,8 +89,8 @@ class Records:
         spent = total_usage(run.own_attempts())
         return {
             "request_id": request.request_id,
-            "standing": None if cancelled else _standing(run, response),
-            "cancelled": cancelled,
+            "standing": _standing(run, response),
+            "ending": ending,
             "fingerprint": run.fingerprint,
             "purpose": "live",
             "task": run.task.name,
@@ -143,9 +146,9 @@ class Records:
 
 
 _FIND = (
-    sa.select(answers.c.fingerprint, answers.c.standing, answers.c.cancelled, answers.c.response)
-    .where(answers.c.request_id == sa.bindparam("id"))
-    .order_by(answers.c.standing.desc().nulls_last(), answers.c.cancelled, answers.c.id.desc())
+    sa.select(answers.c.fingerprint, answers.c.standing, answers.c.ending, answers.c.response)
+    .where(answers.c.request_id == sa.bindparam("id"), answers.c.ending != "rejected")
+    .order_by(answers.c.standing.desc().nulls_last(), answers.c.ending, answers.c.id.desc())
     .limit(1)
 )
 

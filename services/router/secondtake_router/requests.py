@@ -13,7 +13,7 @@ from secondtake_core.deadline import Deadline
 from secondtake_core.inputs import check_inputs
 from secondtake_core.store.keyed_hash import KeyedHash
 from secondtake_router.answering import answer
-from secondtake_router.records import AWAITING_A_JUDGE, FINAL, Record, Records
+from secondtake_router.records import AWAITING_A_JUDGE, FINAL, Ending, Record, Records
 from secondtake_router.responses import for_caller, full_response
 from secondtake_router.run import Run
 from secondtake_router.takes import Takes
@@ -74,7 +74,7 @@ class Requests:
         if not request_id:
             raise InvalidRequest("request_id", "is required")
         record = await self._records.find(request_id)
-        if record is None or record.cancelled:
+        if record is None or record.ending != "answered":
             raise NotFound("request_id", "no answer is stored under this id", "UNKNOWN_REQUEST")
         return for_caller(record.response)
 
@@ -93,7 +93,9 @@ class Requests:
     async def _run(self, run: Run) -> AnswerResponse:
         try:
             return full_response(run, await answer(run, self._takes))
-        except asyncio.CancelledError:
-            self._records.add_cancelled(run, full_response(run, Take(verdict=VERDICT_UNAVAILABLE)))
-            log.info("cancelled")
+        except (asyncio.CancelledError, InvalidRequest) as error:
+            ending: Ending = "rejected" if isinstance(error, InvalidRequest) else "cancelled"
+            if run.takes or ending == "cancelled":
+                self._records.add_unanswered(run, full_response(run, Take(verdict=VERDICT_UNAVAILABLE)), ending)
+                log.info(ending)
             raise

@@ -13,6 +13,7 @@ from secondtake.v1.task_pb2 import Criterion
 from secondtake_core.criteria import needs_rubric
 from secondtake_core.store import tables
 from secondtake_core.store.engine import insert_if_new
+from secondtake_core.usage import SIMULATED
 from secondtake_router.database import Database
 from secondtake_router.peers import Peers
 from secondtake_router.run import Run
@@ -68,6 +69,10 @@ class Rubrics:
             )
             written = await self._peers.write_rubric(request, run.deadline)
             payer.attempts.extend(written.attempts)
-            return await self._database.run(keep) if written.rubric else written.problem
+            if not written.rubric:
+                return written.problem
+            # A drill must not leave its scripted steps behind for the real judge.
+            scripted = written.attempts[-1].model.startswith(SIMULATED)
+            return list(written.rubric) if scripted else await self._database.run(keep)
         except SecondtakeError as error:
             return str(error)

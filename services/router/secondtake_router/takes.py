@@ -10,6 +10,7 @@ from secondtake.v1.generator_pb2 import GenerateRequest
 from secondtake.v1.judge_pb2 import ScoreRequest
 from secondtake.v1.take_pb2 import VERDICT_UNAVAILABLE, Score, Take
 from secondtake.v1.task_pb2 import Criterion
+from secondtake_core.inputs import raise_if_rejected
 from secondtake_router.decisions import grade, has_text, judged_by_other_models
 from secondtake_router.peers import Peers
 from secondtake_router.rubrics import Rubrics
@@ -40,6 +41,8 @@ class Takes:
             take = Take(verdict=VERDICT_UNAVAILABLE, problem=str(error))
         take.label = label
         run.takes.append(take)
+        if after is None:
+            raise_if_rejected(take)
         return take
 
     async def judge(self, run: Run, take: Take) -> None:

@@ -77,7 +77,7 @@ class Versions:
             self._seen = seen
             # The generator and the judge keep the models that they started with, so only tasks can change.
             config = self._config.model_copy(update={"tasks": load_config(self._path).tasks})
-            config.check_across_sections()
+            config.check_model_names()
         except OSError:
             # An editor is between removing the file and writing it again.
             return

@@ -48,6 +48,7 @@ class GeneratorServiceServicer:
 
     def Generate(self, request, context):
         """Runs the steps once. The last message holds the take, also when no model answered.
+        When a provider calls the request wrong, INVALID_ARGUMENT follows it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -34,7 +34,9 @@ class GeneratorServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> GeneratorServiceAsyncStub: ...
     Generate: _grpc.UnaryStreamMultiCallable[_generator_pb2.GenerateRequest, _generator_pb2.GenerateResponse]
-    """Runs the steps once. The last message holds the take, also when no model answered."""
+    """Runs the steps once. The last message holds the take, also when no model answered.
+    When a provider calls the request wrong, INVALID_ARGUMENT follows it.
+    """
 
 @_typing.type_check_only
 class GeneratorServiceAsyncStub(GeneratorServiceStub):
@@ -42,7 +44,9 @@ class GeneratorServiceAsyncStub(GeneratorServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Generate: _aio.UnaryStreamMultiCallable[_generator_pb2.GenerateRequest, _generator_pb2.GenerateResponse]  # type: ignore[assignment]
-    """Runs the steps once. The last message holds the take, also when no model answered."""
+    """Runs the steps once. The last message holds the take, also when no model answered.
+    When a provider calls the request wrong, INVALID_ARGUMENT follows it.
+    """
 
 class GeneratorServiceServicer(metaclass=_abc_1.ABCMeta):
     """Writes takes. It keeps no state and knows no tasks: each request carries its steps."""
@@ -53,6 +57,8 @@ class GeneratorServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _generator_pb2.GenerateRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_generator_pb2.GenerateResponse], _abc.AsyncIterator[_generator_pb2.GenerateResponse]]:
-        """Runs the steps once. The last message holds the take, also when no model answered."""
+        """Runs the steps once. The last message holds the take, also when no model answered.
+        When a provider calls the request wrong, INVALID_ARGUMENT follows it.
+        """
 
 def add_GeneratorServiceServicer_to_server(servicer: GeneratorServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -2,6 +2,7 @@
 
 import os
 from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
 
 from pydantic import Field, JsonValue, NonNegativeFloat, field_validator, model_validator
 
@@ -61,8 +62,8 @@ class ModelConfig(Section):
     @field_validator("base_url")
     @classmethod
     def _check_base_url(cls, url: str | None) -> str | None:
-        if url is not None and not url.startswith(("http://", "https://")):
-            raise ValueError("must begin with http:// or https://")
+        if url is not None and (urlsplit(url).scheme not in ("http", "https") or urlsplit(url).port == 0):
+            raise ValueError("must be a URL such as http://127.0.0.1:8080/v1")
         return url
 
     @field_validator("params")

@@ -73,19 +73,19 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        self.check_across_sections()
-        return self
-
-    def check_across_sections(self) -> None:
-        """Raises ValueError, naming the key."""
-        for key, model in self._model_references():
-            if "models" not in self.model_fields_set:
-                raise ValueError(f"{key}: names {model!r}, but the file has no `models` section")
-            if model not in self.models:
-                raise ValueError(f"{key}: no model is named {model!r}; `models` has {', '.join(self.models)}")
+        self.check_model_names()
         if self.judge.method == "overlap":
             for name, task in self.tasks.items():
                 for criterion in task.resolved(name).criteria:
                     if not is_built_in(criterion):
                         key = f"tasks.{name}.criteria.{criterion.name}"
                         raise ValueError(f"{key}: needs a model to judge it, but judge.method is overlap")
+        return self
+
+    def check_model_names(self) -> None:
+        """Raises ValueError, naming the key."""
+        for key, model in self._model_references():
+            if "models" not in self.model_fields_set:
+                raise ValueError(f"{key}: names {model!r}, but the file has no `models` section")
+            if model not in self.models:
+                raise ValueError(f"{key}: no model is named {model!r}; `models` has {', '.join(self.models)}")

@@ -102,10 +102,10 @@ class Calls:
 
         def progressed() -> None:
             nonlocal out_of_time
-            wait, left = _WAIT_FOR_USAGE if reply.stop else self.settings.stall_timeout, self.deadline.left
+            wait = min(_WAIT_FOR_USAGE if reply.stop else self.settings.stall_timeout, self._time_for_this_model())
             if not limit.expired():
-                out_of_time = wait >= left
-                limit.reschedule(loop.time() + min(wait, left))
+                out_of_time = wait >= self.deadline.left
+                limit.reschedule(loop.time() + wait)
 
         try:
             async with asyncio.timeout(first_token) as limit:
@@ -132,6 +132,8 @@ def _check_whole(reply: Reply) -> None:
 
 def wait_before_retry(failure: Failure, tried: int, has_fallback: bool) -> float | None:
     """Seconds until the same model is asked again, or None to leave it."""
+    if failure.repeated:
+        return None
     if failure.outcome == pb.OUTCOME_RATE_LIMITED and failure.retry_after is not None:
         return None if has_fallback and failure.retry_after > _LONGEST_WAIT_WITH_A_FALLBACK else failure.retry_after
     if failure.outcome in (pb.OUTCOME_FAILED, pb.OUTCOME_RATE_LIMITED):

@@ -20,6 +20,8 @@ class Failure(Exception):
         self.summary = summary
         self.message = message
         self.retry_after = retry_after
+        # Set when several calls have already failed alike, so that asking this model again is no use.
+        self.repeated = False
 
 
 class NoLogprobs(Failure):

@@ -16,6 +16,7 @@ from secondtake_core.config import ModelConfig
 from secondtake_core.providers.failures import Failure, from_status
 from secondtake_core.providers.provider import Prompt, Reply
 from secondtake_core.providers.sse import EventData
+from secondtake_core.usage import SIMULATED
 
 # The SDKs insist on a key. A compatible server that has none ignores it.
 NO_KEY = "none"
@@ -55,8 +56,8 @@ class HttpProvider(ABC):
             raise Failure(OUTCOME_FAILED, "the reply is malformed") from None
 
     async def _read_all(self, response: httpx2.Response, reply: Reply, progressed: Callable[[], None]) -> None:
-        if "x-secondtake-simulated" in response.headers:
-            reply.model = f"simulated/{reply.model}"
+        if response.headers.get("x-secondtake-simulated") == "true":
+            reply.model = SIMULATED + reply.model
         events = EventData()
         async for read in response.aiter_bytes():
             before = (len(reply.parts), reply.thinking_chars, reply.stop)

@@ -46,8 +46,6 @@ def check_address(host: str, port: int) -> None:
         socket.create_server((host, port), family=found[0][0]).close()
     except OSError as error:
         raise SetupError(f"cannot listen on {host}:{port}: {str(error.strerror).split(' (')[0]}") from None
-    if not (shared_token().isascii() and shared_token().isprintable()):
-        raise SetupError(f"{TOKEN_VARIABLE} must be printable ASCII, since it travels in a header")
 
 
 @asynccontextmanager

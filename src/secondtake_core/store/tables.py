@@ -31,9 +31,10 @@ answers = sa.Table(
     sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
     sa.Column("request_id", sa.Text, nullable=False),
     # 2: the request's final answer. 1: its answer until a judge can be had.
-    # NULL: an outage reply, a cancelled run, or the loser of a race. These can repeat, as NULLs never collide.
+    # NULL: an outage reply, a run with no answer, or the loser of a race. These can repeat, as NULLs never collide.
     sa.Column("standing", sa.SmallInteger),
-    sa.Column("cancelled", sa.Boolean, nullable=False),
+    # "answered"; or, when the caller got no answer, "cancelled" or "rejected" (by a provider).
+    sa.Column("ending", sa.Text, nullable=False),
     # A keyed hash of the request's content.
     sa.Column("fingerprint", sa.Text, nullable=False),
     sa.Column("purpose", sa.Text, nullable=False),

@@ -26,7 +26,7 @@ def upgrade() -> None:
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
         sa.Column("request_id", sa.Text, nullable=False),
         sa.Column("standing", sa.SmallInteger),
-        sa.Column("cancelled", sa.Boolean, nullable=False),
+        sa.Column("ending", sa.Text, nullable=False),
         sa.Column("fingerprint", sa.Text, nullable=False),
         sa.Column("purpose", sa.Text, nullable=False),
         sa.Column("task", sa.Text, nullable=False),
