@@ -19,4 +19,6 @@ def fence(name: str, text: str) -> str:
 
 
 def fence_documents(documents: Iterable[Document]) -> list[str]:
-    return [fence(f"document {number}", f"{one.title}\n{one.text}".strip()) for number, one in enumerate(documents, 1)]
+    """A document with no text is one that a guard dropped. The others keep their numbers."""
+    numbered = [(number, one) for number, one in enumerate(documents, 1) if one.text]
+    return [fence(f"document {number}", f"{one.title}\n{one.text}".strip()) for number, one in numbered]

@@ -1,0 +1,1 @@
+"""Finding personal values, and putting placeholders in their place."""
