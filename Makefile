@@ -1,11 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PRESIDIO ?= $(CURDIR)/.venv-presidio
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
 PROTOC = $(BIN)/python -m grpc_tools.protoc -I protos \
 	--plugin=protoc-gen-mypy=$(BIN)/protoc-gen-mypy --plugin=protoc-gen-mypy_grpc=$(BIN)/protoc-gen-mypy_grpc \
 	--python_out=$(1) --grpc_python_out=$(1) --mypy_out=quiet:$(1) --mypy_grpc_out=quiet:$(1) protos/secondtake/v1/*.proto
 
-.PHONY: install demo test lint protos interop bench bench-overlap lock
+.PHONY: install demo test lint protos interop bench bench-guards bench-overlap lock
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -47,6 +48,14 @@ interop: .venv/dev
 bench: .venv/dev
 	$(BIN)/python benchmarks/judged_answer.py
 	$(BIN)/python benchmarks/sizes.py
+
+# Presidio's language model is not on PyPI.
+$(PRESIDIO)/bin/python:
+	micromamba create --quiet --yes --prefix $(PRESIDIO) --channel conda-forge python=3.12 pip spacy-model-en_core_web_lg
+	$@ -m pip install --quiet presidio-analyzer
+
+bench-guards: .venv/dev $(PRESIDIO)/bin/python
+	$(BIN)/python benchmarks/guards.py "$(DATA)" --presidio $(PRESIDIO)/bin/python
 
 bench-overlap: .venv/dev
 	$(BIN)/python benchmarks/overlap.py "$(DATA)"

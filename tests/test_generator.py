@@ -22,7 +22,7 @@ SCHEMA = {
 CHAIN = [
     {"name": "first", "system": "Coach a {{ age }}-year-old.", "prompt": "{{ question }}"},
     {"name": "second", "prompt": "Improve on: {{ first }}"},
-    {"name": "third", "prompt": "{{ first }} + {{ second }} for {{ user.name }}"},
+    {"name": "third", "prompt": "{{ first }} + {{ second }} for {{ user.role }}"},
 ]
 
 
@@ -37,7 +37,7 @@ def pictures(call):
 
 async def test_each_step_sees_the_question_the_variables_and_earlier_outputs(start, sim):
     sim.script(*writes("uno", "dos", "tres"))
-    answer = await (await start({"steps": CHAIN})).ask("Why?", variables={"age": 25, "user": {"name": "coach"}})
+    answer = await (await start({"steps": CHAIN})).ask("Why?", variables={"age": 25, "user": {"role": "coach"}})
     assert [call.text for call in sim.calls("write")] == [
         "Coach a 25-year-old.\nWhy?",
         "Improve on: uno",
@@ -50,7 +50,7 @@ async def test_each_step_sees_the_question_the_variables_and_earlier_outputs(sta
 
 async def test_a_chain_falls_back_step_by_step(start, sim):
     sim.script({"provider": "openai", "purpose": "write", "contains": "Improve on", "status": 500})
-    answer = await (await start({"steps": CHAIN})).ask(variables={"age": 25, "user": {"name": "x"}})
+    answer = await (await start({"steps": CHAIN})).ask(variables={"age": 25, "user": {"role": "x"}})
     assert [step.model for step in answer.takes[0].steps] == [GPT, CLAUDE, GPT]
     assert [one.step for one in answer.takes[0].attempts if one.step] == ["first", *["second"] * 4, "third"]
 
@@ -72,9 +72,9 @@ async def test_variables_are_printed_as_given_and_never_evaluated(start, sim):
 @pytest.mark.parametrize(
     ("options", "field", "cause"),
     [
-        ({"variables": {"user": {"name": "x"}}}, "variables_json", "step 'first' needs the variable 'age'"),
+        ({"variables": {"user": {"role": "x"}}}, "variables_json", "step 'first' needs the variable 'age'"),
         ({"variables": {"age": 1}}, "variables_json", "step 'third' needs the variable 'user'"),
-        ({"variables": {"age": 1, "user": {}}}, "variables_json", "step 'third' needs the variable 'name'"),
+        ({"variables": {"age": 1, "user": {}}}, "variables_json", "step 'third' needs the variable 'role'"),
         ({"variables": {"second": 1}}, "variables_json", "'second' is the name of a step"),
         ({"question": " ", "variables": {"age": 1}}, "question", "needs a question"),
         ({"documents": ["text", " "]}, "documents[1].text", "is empty"),

@@ -41,7 +41,7 @@ async def _ask_there(address: str, request: AnswerRequest) -> Answer:
 async def _ask_here(config: Config, path: Path, request: AnswerRequest) -> Answer:
     from secondtake_cli.stack import stack, with_embedded_if_keyless
     from secondtake_generator.chain import checked
-    from secondtake_router.requests import inputs_of
+    from secondtake_router.admission import inputs_of
     from secondtake_router.versions import resolve
 
     # The services' own checks, so that a typo is not reported only after a model has been downloaded.

@@ -75,6 +75,22 @@ def ask(
 
 
 @app.command()
+def guard(
+    file: Annotated[Path, typer.Argument(help="JSON Lines, CSV, or one text a line; - is standard input.")],
+    task: Annotated[str | None, typer.Option("--task", "-t", help="Whose policy; by default the only task's.")] = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line a row.")] = False,
+) -> None:
+    """Try the guards on a file, with no server and no model.
+
+    A row is `text` (a request), or `question`, `context` and `answer` (an answer with its source).
+    """
+    from secondtake_cli.guard import run_guard
+
+    run_guard(file, None if config == DEFAULT_CONFIG and not task and not config.exists() else config, task, as_json)
+
+
+@app.command()
 def up(
     grpc_port: Annotated[int, typer.Option(min=0, max=65535, help="The router's port.")] = PORTS[Service.router],
     host: Host = "127.0.0.1",

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from secondtake import Answer, Method, Verdict
 from secondtake.v1.attempt_pb2 import Usage
-from secondtake.v1.take_pb2 import Score, Take
+from secondtake.v1.take_pb2 import Action, Finding, Score, Take
 
 _COLOURS = {Verdict.VERDICT_PASSED: "green", Verdict.VERDICT_UNJUDGED: "yellow", Verdict.VERDICT_ABSTAINED: "yellow"}
 # A model's or a user's text must not be able to drive the terminal.
@@ -44,6 +44,9 @@ def show_answer(answer: Answer) -> None:
     if cited := [source for source in answer.sources if source.cited]:
         lines = [" ".join(filter(None, [f"[{one.number}]", one.title or one.id, one.url])) for one in cited]
         console.print(plain("\n".join(lines), "dim"), end="\n\n", soft_wrap=True)
+    in_takes = [finding for take in answer.takes for finding in take.findings]
+    for finding in (finding for finding in answer.findings if finding not in in_takes):
+        console.print(_finding(finding))
     for take in answer.takes:
         _show_take(console, take, with_text=not (take.chosen and answer.outputs))
     if answer.response.pick_reason:
@@ -57,7 +60,7 @@ def _show_take(console: Console, take: Take, with_text: bool) -> None:
     title = Text(f"Take {take.label}{' (chosen)' if take.chosen else ''}: ", "bold")
     console.print(Text.assemble(title, _verdict(take.verdict), weighted))
     lines = [_score(score) for score in take.scores]
-    lines += [plain(f"{finding.guard}: {finding.detail}", "yellow") for finding in take.findings]
+    lines += [_finding(finding) for finding in take.findings]
     errors = sorted(f"{one.model_name}, {one.step or one.criterion}: {one.error}" for one in take.attempts if one.error)
     lines += [plain(f"{len(list(same))} × {error}", "dim") for error, same in groupby(errors)]
     if take.problem and not errors:
@@ -66,6 +69,11 @@ def _show_take(console: Console, take: Take, with_text: bool) -> None:
         lines += [plain(f"{step.name}: {step.output}", "dim") for step in take.steps if step.output]
     for line in lines:
         console.print(Padding.indent(line, 2))
+
+
+def _finding(finding: Finding) -> Text:
+    action = Action.Name(finding.action).removeprefix("ACTION_").lower()
+    return plain(f"{finding.guard} ({action}): {finding.detail}", "yellow")
 
 
 def _score(score: Score) -> Text:

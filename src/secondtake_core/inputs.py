@@ -36,3 +36,11 @@ def raise_if_rejected(take: Take) -> None:
     """A request can also be wrong in a way that only the provider could tell."""
     if take.attempts and take.attempts[-1].outcome == OUTCOME_REJECTED:
         raise InvalidRequest("request", take.problem, "REJECTED_BY_PROVIDER")
+
+
+def leave_out_dropped(inputs: Inputs, take: Take) -> None:
+    """Empties, in place, the documents and turns that the take's guards dropped."""
+    for index in take.dropped_documents:
+        inputs.documents[index].Clear()
+    for index in take.dropped_turns:
+        inputs.history[index].ClearField("text")

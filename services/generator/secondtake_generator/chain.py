@@ -1,4 +1,4 @@
-"""One take: the steps in order, each with its own fallback, so that a finished step is never redone."""
+"""One take: the request guards, then the steps in order, each with its own fallback and its answer guards."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -10,8 +10,9 @@ from secondtake.v1.attempt_pb2 import OUTCOME_REFUSED, Attempt
 from secondtake.v1.generator_pb2 import GenerateRequest
 from secondtake.v1.task_pb2 import Step
 from secondtake_core.deadline import Deadline
+from secondtake_core.guards.entry import enter, off_the_loop_if_large
+from secondtake_core.guards.policy import Policy, policy_of
 from secondtake_core.images import Picture, prepare_images
-from secondtake_core.inputs import check_inputs
 from secondtake_core.providers.calls import Calls
 from secondtake_core.providers.failures import Failure
 from secondtake_core.providers.models import Models
@@ -19,6 +20,8 @@ from secondtake_core.providers.provider import Stop
 from secondtake_core.steps import check_steps
 from secondtake_core.usage import total_usage
 from secondtake_generator import structured
+from secondtake_generator.guards.answer import AnswerGuards
+from secondtake_generator.guards.request import guard_request
 from secondtake_generator.prompts import TemplateFault, lacks_answer, prompt_for, rendered, template_values
 
 # What both providers take without shrinking it again.
@@ -31,28 +34,51 @@ async def checked(request: GenerateRequest) -> tuple[dict[str, Any], Sequence[Pi
         check_steps(request.steps)
     except ValueError as error:
         raise InvalidRequest("steps", str(error)) from None
-    check_inputs(request.inputs)
     return template_values(request.steps, request.inputs), await prepare_images(request.inputs.images, _LONGEST_SIDE)
 
 
-async def write_take(request: GenerateRequest, models: Models, deadline: Deadline) -> pb.Take:
+async def generate(request: GenerateRequest, models: Models, deadline: Deadline) -> pb.Take:
+    """The take. For a caller other than the router, masks the request on the way in and restores on the way out."""
+    policy = policy_of(request.guards)
+    if request.masked:
+        return await _write(request, policy, models, deadline)
+    notes = [("earlier_findings", finding.detail) for finding in request.earlier_findings]
+    entered = await off_the_loop_if_large(request.inputs, lambda: enter(request.inputs, policy, notes))
+    for finding, detail in zip(request.earlier_findings, entered.others, strict=True):
+        finding.detail = detail
+    take = pb.Take(verdict=pb.VERDICT_BLOCKED) if entered.blocked else await _write(request, policy, models, deadline)
+    take.findings.extend(entered.findings)
+    for step, written in zip(request.steps, take.steps, strict=False):
+        written.output = entered.masker.restored(written.output, in_json=bool(step.schema_json))
+    return take
+
+
+async def _write(request: GenerateRequest, policy: Policy, models: Models, deadline: Deadline) -> pb.Take:
+    inputs = request.inputs
+    take = await off_the_loop_if_large(inputs, lambda: guard_request(inputs, policy))
     values, pictures = await checked(request)
     orders = [models.in_order(step.models) for step in request.steps]
-    take, attempts = pb.Take(), list[Attempt]()
+    if inputs.documents and len(take.dropped_documents) == len(inputs.documents):
+        take.verdict = take.verdict or pb.VERDICT_ABSTAINED
+    guards = AnswerGuards(inputs, [f"{step.system}\n{step.prompt}" for step in request.steps], policy)
+    attempts: list[Attempt] = []
     try:
         for step, order in zip(request.steps, orders, strict=True):
-            system, user = rendered(step, values, request.inputs)
+            if take.verdict:
+                break
+            system, user = rendered(step, values, inputs)
             calls = Calls(models.settings, deadline, attempts, step=step.name)
-            prompt = prompt_for(step, system, user, request, pictures)
+            prompt = prompt_for(step, system, user, request, pictures, guards.withheld)
             reply = await calls.with_fallback(order, partial(calls.attempt, prompt=prompt))
-            written = take.steps.add(name=step.name, model=reply.model, output=reply.text.strip())
-            written.instruction = f"{system}\n\n{user}".strip()
+            take.steps.add(name=step.name, model=reply.model, instruction=f"{system}\n\n{user}".strip())
             if reply.stop is Stop.LIMIT:
                 detail = f"Step {step.name!r} was cut off at its output limit; it must be shorter."
                 take.findings.add(guard="output_limit", detail=detail, action=pb.ACTION_FAIL, retake=True)
-            values[step.name] = _read_output(step, take, bool(request.inputs.documents))
-            if take.verdict:
-                break
+            if inputs.documents and not step.schema_json and lacks_answer(reply.text):
+                take.verdict = pb.VERDICT_ABSTAINED
+            else:
+                keep = partial(_keep_output, reply.text.strip(), step, take, guards, policy)
+                values[step.name] = await off_the_loop_if_large(inputs, keep)
     except TemplateFault as fault:
         # The request passed its rehearsal, so the fault lies in what an earlier step wrote.
         _block(take, "schema", f"An earlier output does not fit: {fault}.", retake=True)
@@ -66,18 +92,20 @@ async def write_take(request: GenerateRequest, models: Models, deadline: Deadlin
     return take
 
 
-def _read_output(step: Step, take: pb.Take, has_documents: bool) -> Any:
-    """What later templates see of the step just written. Sets the take's verdict when the chain must stop."""
-    written = take.steps[-1]
-    if step.schema_json:
-        written.output = structured.without_code_block(written.output)
+def _keep_output(output: str, step: Step, take: pb.Take, guards: AnswerGuards, policy: Policy) -> Any:
+    """Adds the guarded output and its findings to the take, and returns what later templates see of it."""
+    field, is_json = f"steps.{step.name}", bool(step.schema_json)
+    output, findings = guards.guarded(structured.as_plain_json(output) if is_json else output, field, is_json)
+    take.steps[-1].output = value = output
+    if is_json:
         try:
-            return structured.parsed(step, written.output)
+            value = structured.parsed(step, output)
         except ValueError as error:
-            _block(take, "schema", f"The output of step {step.name!r} {error}.", retake=True)
-    elif has_documents and lacks_answer(written.output):
-        take.verdict, written.output = pb.VERDICT_ABSTAINED, ""
-    return written.output
+            findings.append(policy.finding("schema", "", field, f"The output of step {step.name!r} {error}."))
+    take.findings.extend(findings)
+    if any(finding.action == pb.ACTION_BLOCK for finding in findings):
+        take.verdict = pb.VERDICT_BLOCKED
+    return value
 
 
 def _block(take: pb.Take, guard: str, detail: str, retake: bool) -> None:

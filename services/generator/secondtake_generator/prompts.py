@@ -12,6 +12,7 @@ from secondtake.v1.inputs_pb2 import Inputs
 from secondtake.v1.task_pb2 import Step
 from secondtake_core.images import Picture
 from secondtake_core.inputs import variables_of
+from secondtake_core.privacy.placeholders import placeholders
 from secondtake_core.providers.provider import Prompt
 from secondtake_core.steps import QUESTION
 from secondtake_core.templates import names_in, render, required_names
@@ -23,6 +24,11 @@ _CITE = (
     "End each sentence with the number of the document that supports it, in square brackets. "
     f"If the documents do not hold the answer, reply with {_NO_ANSWER} and nothing else."
 )
+_PLACEHOLDERS = (
+    "Labels in capitals and square brackets stand for personal values. "
+    "Where you need such a value, write its label exactly as it is: the reader will see the value."
+)
+_WITHHELD = " Never repeat another person's id, account, card or mobile number from a document."
 _MARKER_ALONE = re.compile(r"(?:^|[.!?:] )[ *`\"'\[(]{0,6}NO\\?_ANSWER[ *`\"'\])]{0,6}(?:$|[.:\[–—-])", re.M)
 
 
@@ -99,7 +105,9 @@ def rendered(step: Step, values: Mapping[str, Any], inputs: Inputs) -> tuple[str
     return system, user
 
 
-def prompt_for(step: Step, system: str, user: str, request: GenerateRequest, pictures: Sequence[Picture]) -> Prompt:
+def prompt_for(
+    step: Step, system: str, user: str, request: GenerateRequest, pictures: Sequence[Picture], withheld: set[str]
+) -> Prompt:
     rules = [system]
     documents = fence_documents(request.inputs.documents)
     if documents:
@@ -107,6 +115,10 @@ def prompt_for(step: Step, system: str, user: str, request: GenerateRequest, pic
         rules.append(" ".join([_FROM_DOCUMENTS, FENCE_RULE] + ([] if step.schema_json else [_CITE])))
     if step.schema_json:
         rules.append(f"Reply with one JSON object that matches this JSON Schema:\n{step.schema_json}")
+    if any(
+        any(placeholders(text)) for text in (system, user, *documents, *(one.text for one in request.inputs.history))
+    ):
+        rules.append(_PLACEHOLDERS + (_WITHHELD if withheld else ""))
     if request.earlier_findings:
         faults = "\n".join(f"- {finding.detail}" for finding in request.earlier_findings)
         rules.append(f"An earlier reply was rejected. Avoid its faults:\n{faults}")

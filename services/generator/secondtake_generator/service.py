@@ -13,7 +13,7 @@ from secondtake_core.inputs import raise_if_rejected
 from secondtake_core.providers.models import Models
 from secondtake_core.rpc.calls import Context, deadline_of, handling
 from secondtake_core.rpc.server import serving
-from secondtake_generator.chain import write_take
+from secondtake_generator.chain import generate
 
 log = structlog.get_logger()
 
@@ -24,7 +24,7 @@ class Generator(generator_pb2_grpc.GeneratorServiceServicer):
 
     async def Generate(self, request: GenerateRequest, context: Context) -> AsyncIterator[GenerateResponse]:
         async with handling(context, "generator", request.request_id):
-            take = await write_take(request, self._models, deadline_of(context))
+            take = await generate(request, self._models, deadline_of(context))
             log.info("written", steps=len(take.steps), attempts=len(take.attempts))
             # The take goes first even so: earlier steps were paid for.
             yield GenerateResponse(take=take)

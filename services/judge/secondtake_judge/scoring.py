@@ -12,8 +12,9 @@ from secondtake.v1.task_pb2 import Criterion
 from secondtake_core.config import JudgeConfig
 from secondtake_core.criteria import BUILT_IN, RELEVANCE, completed, is_built_in, needs_rubric
 from secondtake_core.deadline import Deadline
+from secondtake_core.guards.entry import enter, off_the_loop_if_large
+from secondtake_core.guards.policy import policy_of
 from secondtake_core.images import prepare_images
-from secondtake_core.inputs import check_inputs
 from secondtake_core.providers.calls import Calls
 from secondtake_core.providers.failures import Failure
 from secondtake_core.providers.models import Models
@@ -28,7 +29,8 @@ _LONGEST_SIDE = 512
 
 async def score(request: ScoreRequest, models: Models, settings: JudgeConfig, deadline: Deadline) -> ScoreResponse:
     criteria, steps, inputs = checked_criteria(request.criteria), _steps(request), request.inputs
-    check_inputs(inputs)
+    if not request.masked:
+        await _mask(request, steps)
     attempts: list[Attempt] = []
     if settings.method == "overlap":
         judgements = [await asyncio.to_thread(_by_overlap, criterion, request, steps) for criterion in criteria]
@@ -74,6 +76,14 @@ def _steps(request: ScoreRequest) -> Sequence[StepOutput]:
     if bool(request.answer.strip()) == bool(request.steps):
         raise InvalidRequest("answer", "send the text to score in either `answer` or `steps`")
     return request.steps or [StepOutput(output=request.answer)]
+
+
+async def _mask(request: ScoreRequest, steps: Sequence[StepOutput]) -> None:
+    texts = [("steps", text) for step in steps for text in (step.instruction, step.output)]
+    entered = await off_the_loop_if_large(request, lambda: enter(request.inputs, policy_of(request.guards), texts))
+    masked = iter(entered.others)
+    for step in steps:
+        step.instruction, step.output = next(masked), next(masked)
 
 
 def _by_overlap(criterion: Criterion, request: ScoreRequest, steps: Sequence[StepOutput]) -> Judgement | Failure:

@@ -1,6 +1,6 @@
 """One answer: write, judge, take a second try if it falls short, and pick."""
 
-from secondtake.v1.take_pb2 import VERDICT_ABSTAINED, Take
+from secondtake.v1.take_pb2 import VERDICT_ABSTAINED, VERDICT_BLOCKED, Take
 from secondtake_router.decisions import has_text, pick, wants_retake
 from secondtake_router.run import Run
 from secondtake_router.takes import Takes
@@ -8,6 +8,8 @@ from secondtake_router.takes import Takes
 
 async def answer(run: Run, takes: Takes) -> Take:
     """The chosen take. `run` gathers every take as it comes, so that a cancelled run is stored with what it spent."""
+    if run.admitted.entered.blocked:
+        return Take(verdict=VERDICT_BLOCKED)
     if run.task.require_documents and not run.inputs.documents:
         return Take(verdict=VERDICT_ABSTAINED)
 

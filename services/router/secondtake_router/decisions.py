@@ -46,6 +46,9 @@ def pick(a: pb.Take, b: pb.Take, task: Task) -> tuple[pb.Take, str]:
     passing_first = task.pick == PICK_PASSING_FIRST or task.abstain_below_threshold
     if len(passing) == 1 and (passing_first or not comparable):
         return passing[0], f"only take {passing[0].label} passes"
+    if passing_first and len(passing) == 2 and _is_faulted(a) != _is_faulted(b):
+        winner = b if _is_faulted(a) else a
+        return winner, f"only take {winner.label} is free of findings"
     if comparable and a.weighted_score != b.weighted_score:
         winner = max(a, b, key=lambda take: take.weighted_score)
         return winner, f"take {winner.label} has the higher weighted score"

@@ -1,7 +1,6 @@
 """Storing answers and finding them again."""
 
 import asyncio
-import hashlib
 import time
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -11,10 +10,10 @@ import sqlalchemy as sa
 from secondtake.v1.router_pb2 import AnswerRequest, AnswerResponse
 from secondtake.v1.take_pb2 import VERDICT_UNAVAILABLE, VERDICT_UNJUDGED, Verdict
 from secondtake_core.store.engine import insert_if_new
-from secondtake_core.store.keyed_hash import KeyedHash
 from secondtake_core.store.tables import answers, versions
 from secondtake_core.usage import total_usage
 from secondtake_router.database import Database
+from secondtake_router.responses import without_text
 from secondtake_router.run import Run
 from secondtake_router.versions import Version
 
@@ -45,9 +44,8 @@ class _Waiting:
 class Records:
     """One task does all the writing, and commits together whatever came in during its last commit."""
 
-    def __init__(self, database: Database, keyed_hash: KeyedHash) -> None:
+    def __init__(self, database: Database) -> None:
         self._database = database
-        self._keyed_hash = keyed_hash
         self._queue: asyncio.Queue[_Waiting] = asyncio.Queue()
         self._stored_versions: set[str] = set()
         self._writer = asyncio.create_task(self._write_groups())
@@ -63,9 +61,9 @@ class Records:
         """Records what was spent on a request whose caller gets no answer."""
         self._enqueue(run, response, ending)
 
-    async def find(self, request_id: str) -> Record | None:
-        """The request's answer: the one of highest standing, or else the latest that was returned."""
-        row = await self._database.run(lambda connection: connection.execute(_FIND, {"id": request_id}).first())
+    async def find(self, *ids: str) -> Record | None:
+        """The answer stored under any of a request's ids: the one of highest standing, or else the latest."""
+        row = await self._database.run(lambda connection: connection.execute(_FIND, {"ids": ids}).first())
         return Record(row[0], row[1], row[2], AnswerResponse.FromString(row[3])) if row else None
 
     async def version(self, hash: str) -> Version:
@@ -82,21 +80,21 @@ class Records:
         return waiting.outcome
 
     def _row(self, run: Run, response: AnswerResponse, ending: Ending) -> dict[str, Any]:
-        request = AnswerRequest()
-        request.CopyFrom(run.request)
-        request.ClearField("images")
-        request.ClearField("user_id")
+        request = run.request
+        if run.task.omit_text:
+            request = AnswerRequest(task=request.task, request_id=request.request_id, session_id=request.session_id)
+            response = without_text(response)
         spent = total_usage(run.own_attempts())
         return {
             "request_id": request.request_id,
             "standing": _standing(run, response),
             "ending": ending,
-            "fingerprint": run.fingerprint,
+            "fingerprint": run.admitted.fingerprint,
             "purpose": "live",
             "task": run.task.name,
             "version": run.version.hash,
             "session_id": request.session_id or None,
-            "user_hash": self._keyed_hash(run.request.user_id.encode()) if run.request.user_id else None,
+            "user_hash": run.admitted.user_hash,
             "start_time": run.start_time,
             "seconds": time.time() - run.start_time,
             "verdict": Verdict.Name(response.verdict),
@@ -105,7 +103,7 @@ class Records:
             "output_tokens": spent.output_tokens,
             "cost_usd": spent.cost_usd if spent.HasField("cost_usd") else None,
             "request": request.SerializeToString(),
-            "image_hashes": " ".join(hashlib.sha256(image.data).hexdigest() for image in run.request.images) or None,
+            "image_hashes": run.admitted.image_hashes,
             "response": response.SerializeToString(),
         }
 
@@ -147,13 +145,14 @@ class Records:
 
 _FIND = (
     sa.select(answers.c.fingerprint, answers.c.standing, answers.c.ending, answers.c.response)
-    .where(answers.c.request_id == sa.bindparam("id"), answers.c.ending != "rejected")
+    .where(answers.c.request_id.in_(sa.bindparam("ids", expanding=True)), answers.c.ending != "rejected")
     .order_by(answers.c.standing.desc().nulls_last(), answers.c.ending, answers.c.id.desc())
     .limit(1)
 )
 
 
 def _standing(run: Run, response: AnswerResponse) -> int | None:
-    if response.verdict == VERDICT_UNAVAILABLE:
+    # With no text there is nothing to give a repeat.
+    if response.verdict == VERDICT_UNAVAILABLE or run.task.omit_text:
         return None
     return AWAITING_A_JUDGE if response.verdict == VERDICT_UNJUDGED and run.task.criteria else FINAL

@@ -2,46 +2,25 @@
 
 import asyncio
 import weakref
+from functools import partial
 
 import structlog
 
 from secondtake import InvalidRequest, NotFound
-from secondtake.v1.inputs_pb2 import Inputs
 from secondtake.v1.router_pb2 import AnswerRequest, AnswerResponse
 from secondtake.v1.take_pb2 import VERDICT_UNAVAILABLE, Take
 from secondtake_core.deadline import Deadline
-from secondtake_core.inputs import check_inputs
+from secondtake_core.guards.entry import off_the_loop_if_large
 from secondtake_core.store.keyed_hash import KeyedHash
+from secondtake_router.admission import admit, check_id, hashed_id
 from secondtake_router.answering import answer
-from secondtake_router.records import AWAITING_A_JUDGE, FINAL, Ending, Record, Records
-from secondtake_router.responses import for_caller, full_response
+from secondtake_router.records import FINAL, Ending, Record, Records
+from secondtake_router.responses import for_caller, full_response, without_prompts
 from secondtake_router.run import Run
 from secondtake_router.takes import Takes
-from secondtake_router.versions import Versions
+from secondtake_router.versions import Version, Versions
 
 log = structlog.get_logger()
-
-_LONGEST_ID = 200
-
-
-def inputs_of(request: AnswerRequest) -> Inputs:
-    """Raises InvalidRequest for what is wrong with the request whatever its task."""
-    _check_id("request_id", request.request_id)
-    _check_id("session_id", request.session_id)
-    inputs = Inputs(
-        question=request.question,
-        variables_json=request.variables_json,
-        documents=request.documents,
-        history=request.history,
-        images=request.images,
-    )
-    check_inputs(inputs)
-    return inputs
-
-
-def _check_id(field: str, value: str) -> None:
-    if len(value) > _LONGEST_ID or not value.isprintable():
-        raise InvalidRequest(field, f"must be at most {_LONGEST_ID} printable characters")
 
 
 class Requests:
@@ -55,40 +34,49 @@ class Requests:
     async def answer(self, request: AnswerRequest, seconds: float | None, may_be_repeat: bool) -> AnswerResponse:
         version = self._versions.current(request.task)
         deadline = Deadline.within(version.task.deadline_seconds if seconds is None else seconds)
-        fingerprint = self._keyed_hash(request.SerializeToString(deterministic=True))
-        run = Run(request, inputs_of(request), fingerprint, version, deadline)
+
+        async def run_under(version: Version) -> Run:
+            work = partial(admit, request, version.task, self._keyed_hash, may_be_repeat)
+            return Run(await off_the_loop_if_large(request, work), version, deadline)
+
+        async def run_under_its_version(record: Record) -> Run:
+            # Its placeholders mean what they meant under that version's guards.
+            theirs = record.response.task_version
+            return run if theirs == run.version.hash else await run_under(await self._records.version(theirs))
+
+        run = await run_under(version)
+        structlog.contextvars.bind_contextvars(request_id=run.request.request_id)
         # A repeat that comes while the first is still running waits for its answer instead of paying for another.
         async with self._turns.setdefault(request.request_id, asyncio.Lock()):
-            earlier = await self._earlier(run) if may_be_repeat else None
-            if earlier and earlier.standing == FINAL:
-                return for_caller(earlier.response)
-            if earlier and earlier.standing == AWAITING_A_JUDGE:
-                await self._resume(run, earlier.response)
+            earlier = await self._earlier(request, run) if may_be_repeat else None
+            if earlier and earlier.standing:
+                run = await run_under_its_version(earlier)
+                if earlier.standing == FINAL:
+                    return for_caller(earlier.response, run, request)
+                run.resume(earlier.response)
             response = await self._run(run)
-            if not await self._records.add(run, response) and (first := await self._earlier(run)):
-                response = first.response
-        return for_caller(response)
+            if not await self._records.add(run, response) and (first := await self._earlier(request, run)):
+                run, response = await run_under_its_version(first), first.response
+        return for_caller(response, run, request)
 
     async def stored(self, request_id: str) -> AnswerResponse:
-        _check_id("request_id", request_id)
+        check_id("request_id", request_id)
         if not request_id:
             raise InvalidRequest("request_id", "is required")
-        record = await self._records.find(request_id)
+        record = await self._find(request_id)
         if record is None or record.ending != "answered":
             raise NotFound("request_id", "no answer is stored under this id", "UNKNOWN_REQUEST")
-        return for_caller(record.response)
+        record.response.request_id = request_id
+        return without_prompts(record.response)
 
-    async def _earlier(self, run: Run) -> Record | None:
-        record = await self._records.find(run.request.request_id)
-        if record and record.fingerprint != run.fingerprint:
+    async def _find(self, request_id: str) -> Record | None:
+        return await self._records.find(request_id, hashed_id(request_id, self._keyed_hash))
+
+    async def _earlier(self, request: AnswerRequest, run: Run) -> Record | None:
+        record = await self._find(request.request_id)
+        if record and record.fingerprint != run.admitted.fingerprint:
             raise InvalidRequest("request_id", "was already used for a request with other content", "REQUEST_ID_REUSED")
         return record
-
-    async def _resume(self, run: Run, unjudged: AnswerResponse) -> None:
-        """Carries on from the takes that are already written, under the version that wrote them."""
-        run.version = await self._records.version(unjudged.task_version)
-        run.takes = list(unjudged.takes)
-        run.inherited_attempts = {take.label: len(take.attempts) for take in run.takes}
 
     async def _run(self, run: Run) -> AnswerResponse:
         try:

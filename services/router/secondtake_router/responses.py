@@ -1,7 +1,7 @@
 """From the takes of a run to what the caller gets."""
 
 from secondtake.v1 import take_pb2 as pb
-from secondtake.v1.router_pb2 import SOURCE_MODEL, SOURCE_STATIC, AnswerResponse
+from secondtake.v1.router_pb2 import SOURCE_MODEL, SOURCE_STATIC, AnswerRequest, AnswerResponse
 from secondtake_core.text.citations import citations
 from secondtake_core.text.language import is_korean
 from secondtake_core.usage import total_usage
@@ -40,7 +40,7 @@ def full_response(run: Run, chosen: pb.Take) -> AnswerResponse:
         source=SOURCE_MODEL if wrote else SOURCE_STATIC,
         model=chosen.steps[-1].model if wrote else "",
         takes=run.takes,
-        findings=chosen.findings,
+        findings=[*run.admitted.entered.findings, *chosen.findings],
         usage=total_usage(attempt for take in run.takes for attempt in take.attempts),
         task_version=run.version.hash,
         pick_reason=run.pick_reason,
@@ -61,7 +61,39 @@ def full_response(run: Run, chosen: pb.Take) -> AnswerResponse:
     return response
 
 
-def for_caller(stored: AnswerResponse) -> AnswerResponse:
+def for_caller(stored: AnswerResponse, run: Run, request: AnswerRequest) -> AnswerResponse:
+    """Turns the stored answer, in place, into the reply to `request`, with the caller's own values back in it."""
+    response, restored = without_prompts(stored), run.admitted.entered.masker.restored
+    response.request_id = request.request_id
+    in_json = {step.name: bool(step.schema_json) for step in run.task.steps}
+    for step in (step for take in response.takes for step in take.steps):
+        step.output = restored(step.output, in_json[step.name])
+    for name, output in list(response.outputs.items()):
+        response.outputs[name] = restored(output, in_json[name])
+    if response.outputs:
+        response.text = response.outputs[run.task.steps[-1].name]
+    # The id and the URL are the caller's keys to its own documents; a title may be shown to the user.
+    for source, document in zip(response.sources, request.documents, strict=True):
+        source.id, source.url, source.title = document.id, document.url, restored(source.title)
+    return response
+
+
+def without_text(response: AnswerResponse) -> AnswerResponse:
+    """A copy with only the figures."""
+    bare = AnswerResponse()
+    bare.CopyFrom(response)
+    bare.ClearField("text")
+    bare.ClearField("outputs")
+    for source in bare.sources:
+        source.id = source.title = source.url = ""
+    for step in (step for take in bare.takes for step in take.steps):
+        step.instruction = step.output = ""
+    for finding in (*bare.findings, *(finding for take in bare.takes for finding in take.findings)):
+        finding.detail = ""
+    return bare
+
+
+def without_prompts(stored: AnswerResponse) -> AnswerResponse:
     """Strips, in place, the prompts and any text that must not be shown."""
     for take in stored.takes:
         for step in take.steps:

@@ -5,18 +5,17 @@ from dataclasses import dataclass, field
 
 from secondtake.v1.attempt_pb2 import Attempt
 from secondtake.v1.inputs_pb2 import Inputs
-from secondtake.v1.router_pb2 import AnswerRequest
+from secondtake.v1.router_pb2 import AnswerRequest, AnswerResponse
 from secondtake.v1.take_pb2 import Take
 from secondtake.v1.task_pb2 import Task
 from secondtake_core.deadline import Deadline
+from secondtake_router.admission import Admitted
 from secondtake_router.versions import Version
 
 
 @dataclass
 class Run:
-    request: AnswerRequest
-    inputs: Inputs
-    fingerprint: str
+    admitted: Admitted
     version: Version
     deadline: Deadline
     takes: list[Take] = field(default_factory=list)
@@ -29,8 +28,21 @@ class Run:
     def task(self) -> Task:
         return self.version.task
 
+    @property
+    def request(self) -> AnswerRequest:
+        return self.admitted.request
+
+    @property
+    def inputs(self) -> Inputs:
+        return self.admitted.inputs
+
     def take(self, label: str) -> Take | None:
         return next((take for take in self.takes if take.label == label), None)
 
     def own_attempts(self) -> list[Attempt]:
         return [one for take in self.takes for one in take.attempts[self.inherited_attempts.get(take.label, 0) :]]
+
+    def resume(self, unjudged: AnswerResponse) -> None:
+        """Carries on from the takes that an earlier run of this request wrote."""
+        self.takes = list(unjudged.takes)
+        self.inherited_attempts = {take.label: len(take.attempts) for take in self.takes}

@@ -50,7 +50,7 @@ async def serve_router(
     keyed_hash = keyed_hash_for(config.database)
     async with (
         aclosing(Database(config.database)) as database,
-        aclosing(Records(database, keyed_hash)) as records,
+        aclosing(Records(database)) as records,
         aclosing(Peers(generator_address, judge_address)) as peers,
     ):
         requests = Requests(Versions(config, config_path), Takes(peers, Rubrics(database, peers)), records, keyed_hash)

@@ -10,7 +10,7 @@ from secondtake.v1.generator_pb2 import GenerateRequest
 from secondtake.v1.judge_pb2 import ScoreRequest
 from secondtake.v1.take_pb2 import VERDICT_UNAVAILABLE, Score, Take
 from secondtake.v1.task_pb2 import Criterion
-from secondtake_core.inputs import raise_if_rejected
+from secondtake_core.inputs import leave_out_dropped, raise_if_rejected
 from secondtake_router.decisions import grade, has_text, judged_by_other_models
 from secondtake_router.peers import Peers
 from secondtake_router.rubrics import Rubrics
@@ -31,6 +31,8 @@ class Takes:
             request_id=run.request.request_id,
             steps=run.task.steps,
             inputs=run.inputs,
+            guards=run.task.guards,
+            masked=True,
             earlier_findings=[finding for finding in after.findings if finding.retake] if after else (),
         )
         try:
@@ -83,7 +85,8 @@ class Takes:
                 request_id=run.request.request_id, inputs=run.inputs, steps=take.steps, criteria=ready, models=models
             )
             # The instructions hold the variables that the generator really used.
-            request.inputs.variables_json = ""
+            request.inputs.variables_json, request.masked = "", True
+            leave_out_dropped(request.inputs, take)
             response = await self._peers.score(request, run.deadline)
         except SecondtakeError as error:
             return (), str(error)

@@ -7,6 +7,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from secondtake.v1 import guards_pb2 as _guards_pb2
 from secondtake.v1 import inputs_pb2 as _inputs_pb2
 from secondtake.v1 import take_pb2 as _take_pb2
 from secondtake.v1 import task_pb2 as _task_pb2
@@ -31,8 +32,14 @@ class GenerateRequest(_message.Message):
     STEPS_FIELD_NUMBER: _builtins.int
     INPUTS_FIELD_NUMBER: _builtins.int
     EARLIER_FINDINGS_FIELD_NUMBER: _builtins.int
+    GUARDS_FIELD_NUMBER: _builtins.int
+    MASKED_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """Names the request in logs. Optional."""
+    masked: _builtins.bool
+    """Whether the text is already checked, within the limits and masked, as the router's is.
+    Otherwise this service masks it, and restores the outputs.
+    """
     @_builtins.property
     def steps(self) -> _containers.RepeatedCompositeFieldContainer[_task_pb2.Step]:
         """The chain, in order. At least one."""
@@ -45,6 +52,10 @@ class GenerateRequest(_message.Message):
     def earlier_findings(self) -> _containers.RepeatedCompositeFieldContainer[_take_pb2.Finding]:
         """What was wrong with an earlier take, for the model to avoid."""
 
+    @_builtins.property
+    def guards(self) -> _guards_pb2.GuardPolicy:
+        """What the guards look for. Unset means the defaults."""
+
     def __init__(
         self,
         *,
@@ -52,10 +63,12 @@ class GenerateRequest(_message.Message):
         steps: _abc.Iterable[_task_pb2.Step] | None = ...,
         inputs: _inputs_pb2.Inputs | None = ...,
         earlier_findings: _abc.Iterable[_take_pb2.Finding] | None = ...,
+        guards: _guards_pb2.GuardPolicy | None = ...,
+        masked: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["inputs", b"inputs"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["guards", b"guards", "inputs", b"inputs"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["earlier_findings", b"earlier_findings", "inputs", b"inputs", "request_id", b"request_id", "steps", b"steps"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["earlier_findings", b"earlier_findings", "guards", b"guards", "inputs", b"inputs", "masked", b"masked", "request_id", b"request_id", "steps", b"steps"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

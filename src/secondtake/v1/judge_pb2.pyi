@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from secondtake.v1 import attempt_pb2 as _attempt_pb2
+from secondtake.v1 import guards_pb2 as _guards_pb2
 from secondtake.v1 import inputs_pb2 as _inputs_pb2
 from secondtake.v1 import take_pb2 as _take_pb2
 from secondtake.v1 import task_pb2 as _task_pb2
@@ -34,10 +35,16 @@ class ScoreRequest(_message.Message):
     STEPS_FIELD_NUMBER: _builtins.int
     CRITERIA_FIELD_NUMBER: _builtins.int
     MODELS_FIELD_NUMBER: _builtins.int
+    GUARDS_FIELD_NUMBER: _builtins.int
+    MASKED_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """Names the request in logs. Optional."""
     answer: _builtins.str
     """The text to score. Send this or `steps`."""
+    masked: _builtins.bool
+    """Whether the text is already checked, within the limits and masked, as the router's is.
+    Otherwise this service masks it.
+    """
     @_builtins.property
     def inputs(self) -> _inputs_pb2.Inputs:
         """What the answer was written from."""
@@ -56,6 +63,10 @@ class ScoreRequest(_message.Message):
     def models(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Names from the judge's `models`, in fallback order. Empty means the judge's own order."""
 
+    @_builtins.property
+    def guards(self) -> _guards_pb2.GuardPolicy:
+        """What the guards look for. Unset means the defaults."""
+
     def __init__(
         self,
         *,
@@ -65,10 +76,12 @@ class ScoreRequest(_message.Message):
         steps: _abc.Iterable[_take_pb2.StepOutput] | None = ...,
         criteria: _abc.Iterable[_task_pb2.Criterion] | None = ...,
         models: _abc.Iterable[_builtins.str] | None = ...,
+        guards: _guards_pb2.GuardPolicy | None = ...,
+        masked: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["inputs", b"inputs"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["guards", b"guards", "inputs", b"inputs"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "criteria", b"criteria", "inputs", b"inputs", "models", b"models", "request_id", b"request_id", "steps", b"steps"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "criteria", b"criteria", "guards", b"guards", "inputs", b"inputs", "masked", b"masked", "models", b"models", "request_id", b"request_id", "steps", b"steps"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -33,7 +33,7 @@ class _SourceEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Source.ValueTy
     SOURCE_MODEL: _Source.ValueType  # 1
     """A model was asked for this request, and the verdict is about what it wrote."""
     SOURCE_STATIC: _Source.ValueType  # 2
-    """No model wrote anything: the text is one of the task's fixed replies."""
+    """No model wrote anything, or none was asked: the text is one of the task's fixed replies."""
 
 class Source(_Source, metaclass=_SourceEnumTypeWrapper):
     """Where an answer's text came from."""
@@ -43,7 +43,7 @@ SOURCE_UNSPECIFIED: Source.ValueType  # 0
 SOURCE_MODEL: Source.ValueType  # 1
 """A model was asked for this request, and the verdict is about what it wrote."""
 SOURCE_STATIC: Source.ValueType  # 2
-"""No model wrote anything: the text is one of the task's fixed replies."""
+"""No model wrote anything, or none was asked: the text is one of the task's fixed replies."""
 Global___Source: _TypeAlias = Source  # noqa: Y015
 
 @_typing.final
@@ -245,7 +245,7 @@ class AnswerResponse(_message.Message):
 
     @_builtins.property
     def findings(self) -> _containers.RepeatedCompositeFieldContainer[_take_pb2.Finding]:
-        """What the checks found in the chosen take."""
+        """What the guards found in the request and in the chosen take."""
 
     @_builtins.property
     def usage(self) -> _attempt_pb2.Usage:
@@ -306,7 +306,9 @@ class GetAnswerResponse(_message.Message):
     ANSWER_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def answer(self) -> Global___AnswerResponse:
-        """The answer as it was returned."""
+        """The answer as it was returned, but with placeholders for personal values,
+        and with no text if its task stores none.
+        """
 
     def __init__(
         self,

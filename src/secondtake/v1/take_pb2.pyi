@@ -102,9 +102,15 @@ class _ActionEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Action.ValueTy
     """The text is kept, but the take cannot pass."""
     ACTION_BLOCK: _Action.ValueType  # 3
     """The text is never shown."""
+    ACTION_MASK: _Action.ValueType  # 4
+    """The value is replaced, and the rest of the text is kept."""
+    ACTION_DROP: _Action.ValueType  # 5
+    """The turn or document is left out, and the request goes on."""
+    ACTION_ALLOW: _Action.ValueType  # 6
+    """In a policy only: the guard is off."""
 
 class Action(_Action, metaclass=_ActionEnumTypeWrapper):
-    """What a finding does to its take."""
+    """What is done about a finding."""
 
 ACTION_UNSPECIFIED: Action.ValueType  # 0
 """Never sent."""
@@ -114,6 +120,12 @@ ACTION_FAIL: Action.ValueType  # 2
 """The text is kept, but the take cannot pass."""
 ACTION_BLOCK: Action.ValueType  # 3
 """The text is never shown."""
+ACTION_MASK: Action.ValueType  # 4
+"""The value is replaced, and the rest of the text is kept."""
+ACTION_DROP: Action.ValueType  # 5
+"""The turn or document is left out, and the request goes on."""
+ACTION_ALLOW: Action.ValueType  # 6
+"""In a policy only: the guard is off."""
 Global___Action: _TypeAlias = Action  # noqa: Y015
 
 @_typing.final
@@ -179,14 +191,20 @@ class Finding(_message.Message):
     DETAIL_FIELD_NUMBER: _builtins.int
     ACTION_FIELD_NUMBER: _builtins.int
     RETAKE_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    FIELD_FIELD_NUMBER: _builtins.int
     guard: _builtins.str
-    """The check: "schema", "output_limit" or "refusal"."""
+    """The guard, such as "injection" or "number"; or "output_limit" or "refusal", which come from the provider."""
     detail: _builtins.str
-    """What was wrong, in a sentence."""
+    """What was wrong, in a sentence that never quotes a personal value."""
     action: Global___Action.ValueType
     """What it does to the take."""
     retake: _builtins.bool
     """Whether it asks for a second take."""
+    kind: _builtins.str
+    """What sort of thing the guard found, such as "phone". Empty when the guard knows only one."""
+    field: _builtins.str
+    """Where: a field of the request, such as "documents[2]", or "steps." and a step's name."""
     def __init__(
         self,
         *,
@@ -194,10 +212,12 @@ class Finding(_message.Message):
         detail: _builtins.str = ...,
         action: Global___Action.ValueType = ...,
         retake: _builtins.bool = ...,
+        kind: _builtins.str = ...,
+        field: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "detail", b"detail", "guard", b"guard", "retake", b"retake"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "detail", b"detail", "field", b"field", "guard", b"guard", "kind", b"kind", "retake", b"retake"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -254,6 +274,8 @@ class Take(_message.Message):
     USAGE_FIELD_NUMBER: _builtins.int
     REPLACED_SCORES_FIELD_NUMBER: _builtins.int
     PROBLEM_FIELD_NUMBER: _builtins.int
+    DROPPED_DOCUMENTS_FIELD_NUMBER: _builtins.int
+    DROPPED_TURNS_FIELD_NUMBER: _builtins.int
     label: _builtins.str
     """"A" or "B"."""
     chosen: _builtins.bool
@@ -288,6 +310,14 @@ class Take(_message.Message):
     def replaced_scores(self) -> _containers.RepeatedCompositeFieldContainer[Global___Score]:
         """Scores that were replaced so that both takes are compared by one judge model."""
 
+    @_builtins.property
+    def dropped_documents(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The places in `documents`, from 0, of those that a guard kept from the model. The others keep their numbers."""
+
+    @_builtins.property
+    def dropped_turns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The same for `history`, counted after any old turns were trimmed."""
+
     def __init__(
         self,
         *,
@@ -302,10 +332,12 @@ class Take(_message.Message):
         usage: _attempt_pb2.Usage | None = ...,
         replaced_scores: _abc.Iterable[Global___Score] | None = ...,
         problem: _builtins.str = ...,
+        dropped_documents: _abc.Iterable[_builtins.int] | None = ...,
+        dropped_turns: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_weighted_score", b"_weighted_score", "usage", b"usage", "weighted_score", b"weighted_score"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_weighted_score", b"_weighted_score", "attempts", b"attempts", "chosen", b"chosen", "findings", b"findings", "label", b"label", "problem", b"problem", "replaced_scores", b"replaced_scores", "scores", b"scores", "steps", b"steps", "usage", b"usage", "verdict", b"verdict", "weighted_score", b"weighted_score"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_weighted_score", b"_weighted_score", "attempts", b"attempts", "chosen", b"chosen", "dropped_documents", b"dropped_documents", "dropped_turns", b"dropped_turns", "findings", b"findings", "label", b"label", "problem", b"problem", "replaced_scores", b"replaced_scores", "scores", b"scores", "steps", b"steps", "usage", b"usage", "verdict", b"verdict", "weighted_score", b"weighted_score"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__weighted_score: _TypeAlias = _typing.Literal["weighted_score"]  # noqa: Y015
     _WhichOneofArgType__weighted_score: _TypeAlias = _typing.Literal["_weighted_score", b"_weighted_score"]  # noqa: Y015

@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from secondtake.v1 import guards_pb2 as _guards_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -175,6 +176,8 @@ class Task(_message.Message):
     ABSTAIN_REPLY_FIELD_NUMBER: _builtins.int
     BLOCKED_REPLY_FIELD_NUMBER: _builtins.int
     DEADLINE_SECONDS_FIELD_NUMBER: _builtins.int
+    GUARDS_FIELD_NUMBER: _builtins.int
+    OMIT_TEXT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The name that callers send."""
     pick: Global___Pick.ValueType
@@ -191,6 +194,8 @@ class Task(_message.Message):
     """The text in place of a blocked answer. Empty means a default in the question's language."""
     deadline_seconds: _builtins.float
     """Seconds that an answer may take when the caller sets no deadline."""
+    omit_text: _builtins.bool
+    """Whether records keep only figures, and none of the text."""
     @_builtins.property
     def steps(self) -> _containers.RepeatedCompositeFieldContainer[Global___Step]:
         """The chain, in order. The last step's output is the answer."""
@@ -202,6 +207,10 @@ class Task(_message.Message):
     @_builtins.property
     def judge_models(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Names from the judge's `models`, in fallback order. Empty means the judge's own order."""
+
+    @_builtins.property
+    def guards(self) -> _guards_pb2.GuardPolicy:
+        """What the guards look for, and what they do about it."""
 
     def __init__(
         self,
@@ -217,10 +226,12 @@ class Task(_message.Message):
         abstain_reply: _builtins.str = ...,
         blocked_reply: _builtins.str = ...,
         deadline_seconds: _builtins.float = ...,
+        guards: _guards_pb2.GuardPolicy | None = ...,
+        omit_text: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["guards", b"guards"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["abstain_below_threshold", b"abstain_below_threshold", "abstain_reply", b"abstain_reply", "blocked_reply", b"blocked_reply", "criteria", b"criteria", "deadline_seconds", b"deadline_seconds", "judge_models", b"judge_models", "name", b"name", "pick", b"pick", "require_documents", b"require_documents", "static_reply", b"static_reply", "steps", b"steps"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["abstain_below_threshold", b"abstain_below_threshold", "abstain_reply", b"abstain_reply", "blocked_reply", b"blocked_reply", "criteria", b"criteria", "deadline_seconds", b"deadline_seconds", "guards", b"guards", "judge_models", b"judge_models", "name", b"name", "omit_text", b"omit_text", "pick", b"pick", "require_documents", b"require_documents", "static_reply", b"static_reply", "steps", b"steps"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -7,7 +7,9 @@ from pydantic import Field, JsonValue, PositiveInt, field_validator, model_valid
 
 from secondtake.v1.task_pb2 import PICK_PASSING_FIRST, PICK_WEIGHTED, Criterion, Step, Task
 from secondtake_core import criteria
+from secondtake_core.config.guards import LimitsConfig, PrivacyConfig, RuleConfig, guard_policy
 from secondtake_core.config.section import Seconds, Section, Text
+from secondtake_core.guards.policy import Policy
 from secondtake_core.steps import check_steps
 
 ModelNames = Annotated[list[str], Field(min_length=1)]
@@ -63,6 +65,10 @@ class TaskConfig(Section):
     abstain_reply: Text | None = None
     blocked_reply: Text | None = None
     deadline: Seconds = 120
+    guards: dict[str, RuleConfig] = {}
+    limits: LimitsConfig = LimitsConfig()
+    privacy: PrivacyConfig = PrivacyConfig()
+    store_text: bool = True
 
     @field_validator("criteria")
     @classmethod
@@ -75,8 +81,9 @@ class TaskConfig(Section):
         return given
 
     @model_validator(mode="after")
-    def _check_steps(self) -> Self:
+    def _check_steps_and_guards(self) -> Self:
         check_steps([step.resolved(self.models) for step in self.steps])
+        Policy(guard_policy(self.guards, self.limits, self.privacy))
         return self
 
     def resolved(self, name: str) -> Task:
@@ -92,4 +99,6 @@ class TaskConfig(Section):
             abstain_reply=self.abstain_reply or "",
             blocked_reply=self.blocked_reply or "",
             deadline_seconds=self.deadline,
+            guards=guard_policy(self.guards, self.limits, self.privacy),
+            omit_text=not self.store_text,
         )

@@ -150,7 +150,7 @@ def _response_format(schema_json: str) -> dict[str, Any]:
 
 _STRICT_KEYWORDS = {
     *("type", "properties", "required", "additionalProperties", "items", "enum", "const", "anyOf", "$ref", "$defs"),
-    *("title", "description", "pattern", "minItems", "maxItems", "multipleOf"),
+    *("title", "description", "minItems", "maxItems", "multipleOf"),
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
 }
 

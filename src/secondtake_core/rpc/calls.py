@@ -1,5 +1,6 @@
 """What every servicer does around a call: names it in the logs, and turns errors into statuses."""
 
+import re
 import traceback
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -12,12 +13,14 @@ from google.rpc.status_pb2 import Status
 
 from secondtake import InvalidRequest, NotFound, Unavailable
 from secondtake_core.deadline import Deadline
+from secondtake_core.privacy.detection import DEFAULT_DETECTOR
 
 log = structlog.get_logger()
 
 Context = grpc.aio.ServicerContext[Any, Any]
 
 _DEFAULT_SECONDS = 120
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|hashed-[0-9a-f]{32}")
 
 
 def deadline_of(context: Context) -> Deadline:
@@ -25,9 +28,13 @@ def deadline_of(context: Context) -> Deadline:
     return Deadline.within(_DEFAULT_SECONDS if seconds is None else seconds)
 
 
+def _for_logs(request_id: str) -> str:
+    return request_id if _UUID.fullmatch(request_id) or not DEFAULT_DETECTOR.find(request_id) else "(personal)"
+
+
 @asynccontextmanager
 async def handling(context: Context, service: str, request_id: str) -> AsyncIterator[None]:
-    structlog.contextvars.bind_contextvars(service=service, request_id=request_id[:200])
+    structlog.contextvars.bind_contextvars(service=service, request_id=_for_logs(request_id[:200]))
     try:
         yield
     except InvalidRequest as error:

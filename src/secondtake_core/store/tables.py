@@ -29,9 +29,10 @@ answers = sa.Table(
     metadata,
     # SQLite numbers rows by itself only for INTEGER, which is 64 bits there.
     sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+    # Like `session_id`, "hashed-" and a keyed hash where the caller's id holds a personal value.
     sa.Column("request_id", sa.Text, nullable=False),
     # 2: the request's final answer. 1: its answer until a judge can be had.
-    # NULL: an outage reply, a run with no answer, or the loser of a race. These can repeat, as NULLs never collide.
+    # NULL: an outage reply, a run with no answer or no text, or the loser of a race. NULLs never collide.
     sa.Column("standing", sa.SmallInteger),
     # "answered"; or, when the caller got no answer, "cancelled" or "rejected" (by a provider).
     sa.Column("ending", sa.Text, nullable=False),
@@ -51,7 +52,7 @@ answers = sa.Table(
     sa.Column("input_tokens", sa.BigInteger, nullable=False),
     sa.Column("output_tokens", sa.BigInteger, nullable=False),
     sa.Column("cost_usd", sa.Double),
-    # The `AnswerRequest` message, less its images and `user_id`.
+    # The `AnswerRequest` message, masked, less its images and `user_id`.
     sa.Column("request", sa.LargeBinary, nullable=False),
     # The SHA-256 of each image, separated by spaces.
     sa.Column("image_hashes", sa.Text),

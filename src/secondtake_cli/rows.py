@@ -1,0 +1,114 @@
+"""Rows from a file as people save it: JSON Lines, CSV or plain lines."""
+
+import csv
+import io
+import json
+import re
+import sys
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from secondtake import InvalidRequest
+
+_SEPARATORS = ",;\t|"
+_LINES_ABOVE_A_HEADER = 20
+
+csv.field_size_limit(64 * 1024 * 1024)
+
+
+@dataclass(frozen=True)
+class Row:
+    # The file and line, for messages.
+    place: str
+    fields: dict[str, Any]
+
+
+def read_rows(path: Path, columns: Collection[str], plain_column: str) -> list[Row]:
+    """Field names come in lower case, and empty rows are left out. A table's header names one of `columns`."""
+    try:
+        text = (sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()).decode("utf-8-sig")
+    except OSError as error:
+        raise InvalidRequest(str(path), str(error.strerror)) from None
+    except UnicodeDecodeError:
+        raise InvalidRequest(str(path), 'is not UTF-8; in a spreadsheet, save it as "CSV UTF-8"') from None
+    if "\0" in text:
+        raise InvalidRequest(str(path), "is not UTF-8 text")
+    suffix = path.suffix.lower()
+    if suffix in (".jsonl", ".ndjson", ".json") or (suffix not in (".csv", ".tsv") and re.match(r'\s*\{\s*"', text)):
+        return list(_json_rows(path, text))
+    header = _find_header(text, columns)
+    if suffix in (".csv", ".tsv") and not header:
+        raise InvalidRequest(str(path), f"has no header row with a column named {' or '.join(columns)}")
+    # In any other file, a line that says only "text" is more likely a text than a header.
+    if header and (suffix in (".csv", ".tsv") or len(header.names) > 1):
+        return list(_table_rows(path, text, header))
+    return [Row(f"{path}, line {number}", {plain_column: line}) for number, line in _lines(text)]
+
+
+def _lines(text: str) -> Iterator[tuple[int, str]]:
+    # Not `splitlines`, which also breaks at characters that a text may hold.
+    return ((number, line) for number, line in enumerate(re.split(r"\r\n|\r|\n", text), 1) if line.strip())
+
+
+def _name(key: str) -> str:
+    return key.strip().lower()
+
+
+def _json_rows(path: Path, text: str) -> Iterator[Row]:
+    if text.lstrip().startswith("["):
+        values = [(f"{path}, item {number}", one) for number, one in enumerate(_json(str(path), text), 1)]
+    else:
+        values = [(place := f"{path}, line {number}", _json(place, line)) for number, line in _lines(text)]
+    for place, value in values:
+        if not isinstance(value, dict):
+            raise InvalidRequest(place, "must be a JSON object")
+        yield Row(place, {_name(key): item for key, item in value.items()})
+
+
+def _json(place: str, text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InvalidRequest(place, f"not valid JSON: {error}") from None
+
+
+@dataclass(frozen=True)
+class _Header:
+    line: int
+    separator: str
+    names: list[str]
+
+
+def _find_header(text: str, columns: Collection[str]) -> _Header | None:
+    for _, (number, line) in zip(range(_LINES_ABOVE_A_HEADER), _lines(text), strict=False):
+        splits = [
+            (separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
+            for separator in _SEPARATORS
+        ]
+        fitting = [_Header(number, separator, list(map(_name, cells))) for separator, cells in splits]
+        if fitting := [header for header in fitting if set(header.names) & set(columns)]:
+            return max(fitting, key=lambda header: len(header.names))
+    return None
+
+
+def _table_rows(path: Path, text: str, header: _Header) -> Iterator[Row]:
+    lines = io.StringIO(text, newline=None).readlines()
+    padded = f"{header.separator} " in lines[header.line - 1]
+    reader = csv.reader(lines[header.line :], delimiter=header.separator, skipinitialspace=padded, strict=True)
+    place = f"{path}, line {header.line + 1}"
+    try:
+        for cells in reader:
+            if len(header.names) == 1:
+                # With one column, a separator can only be part of the text.
+                cells = [header.separator.join(cells)] if any(cells) else []
+            if any(cell.strip() for cell in cells[len(header.names) :]):
+                raise InvalidRequest(
+                    place, f"has more cells than the header; put quotes around text with {header.separator!r}"
+                )
+            if any(cell.strip() for cell in cells):
+                yield Row(place, dict.fromkeys(header.names, "") | dict(zip(header.names, cells, strict=False)))
+            place = f"{path}, line {header.line + reader.line_num + 1}"
+    except csv.Error as error:
+        raise InvalidRequest(place, f"has a misplaced quote ({error})") from None

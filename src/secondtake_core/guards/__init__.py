@@ -1,0 +1,1 @@
+"""The guard policy, and the guards that a request meets on entering any service."""
