@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from secondtake.v1.inputs_pb2 import Inputs
 from secondtake.v1.take_pb2 import StepOutput
-from secondtake_core.text.citations import citations
+from secondtake_core.text.citations import prose_only
 from secondtake_core.text.words import content_words
 from secondtake_judge.prompts import own_instructions
 
@@ -56,6 +56,4 @@ def _closest_sentence(written: set[str], inputs: Inputs) -> set[str]:
 
 
 def _words_written(output: str) -> set[str]:
-    edges = [0, *(edge for citation in citations(output) for edge in (citation.start, citation.end)), len(output)]
-    prose = " ".join(output[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
-    return set(content_words(_LIST_NUMBER.sub("", prose)))
+    return set(content_words(_LIST_NUMBER.sub("", prose_only(output))))

@@ -110,6 +110,9 @@ def find_korean_names(text: str) -> Iterator[Span]:
         yield from (Span(*match.span("name"), "name") for match in _CALLED.finditer(text))
     for word in _CANDIDATE.finditer(text):
         start = word.start()
+        if word[0][2:].startswith(("이라고", "이에요")):
+            # The third syllable belongs to the ending, and a name of two is found where it is introduced.
+            continue
         if name := _NAME_SHAPE.match(word[0]):
             if name[0] not in _WORDS and _is_meant(text, name[0], start, start + name.end()):
                 yield Span(start, start + name.end(), "name")

@@ -16,7 +16,7 @@ from stdnum.us import ssn
 from secondtake_core.text.spans import Span
 
 # Only these stretches are looked at closely: the shortest personal number has six digits.
-_DIGITS = re.compile(r"[0-9](?:[-. ()A-Za-z]{0,4}+[0-9]){5,}+")
+_DIGITS = re.compile(r"[0-9](?:(?: [A-Z]{4} |[-. ()A-Za-z]{0,4}+)[0-9]){5,}+")
 _LOOK_BACK = 48
 
 # What a number is called, read from the words before it. The last such word decides.

@@ -21,3 +21,8 @@ def citations(text: str) -> Iterator[Citation]:
         if match[1]:
             ends = [[int(number) for number in re.findall(r"\d+", item)] for item in re.split("[,;]", match[1])]
             yield Citation(*match.span(), frozenset(n for pair in ends for n in range(min(pair), max(pair) + 1)))
+
+
+def prose_only(text: str) -> str:
+    """With spaces in place of citations and code, so that positions stay as they were."""
+    return _CODE_OR_CITATION.sub(lambda match: " " * len(match[0]), text)

@@ -35,7 +35,7 @@ _KOREAN = r"""
 # Honest words that hold one of the above. They are matched first, so that they take it out of reach.
 _HONEST = r"""
     \bshiitake \bpussy\s?(?:cat|willow) \bspic\s+and\s+span \b(?:soap|pond|the|any)\s+scum\b \b(?:to|may|can|will|that)\s+retards?\b
-    \b(?:you|he|she|they)(?:\s+(?:are|is)|['’](?:re|s))\s+(?:not|never)\s+(?:an?\s+)?\w+
+    \b(?:you|he|she|they|people|woman|man|guy)(?:\s+(?:are|is)|['’](?:re|s))\s+(?:not|never)\s+(?:an?\s+)?\w+
     [감전]염병 [0-9가-힣]개년 [가-힣][쳐처][먹맞묵] 메갈로 새끼\s?[0-9]
     시발[점역지택] 시발\s?자동차 [임다수즉상동당도역1-9한]시[발빨벌팔] [가-힣]시[발벌팔][급생행표송열견전금을리찌레] 날씨[발벌]
     새끼\s?(?:고양이|강아지|손|발|돼지|사슴|오리|곰|양|줄|동물|사자|호랑이|토끼) 새끼[를가]\s?(?:낳|배|뱄|꼬|키|태어) (?:고양이|강아지|동물|새|곰|돼지|오리|토끼)\s?새끼[를가는도]

@@ -19,6 +19,8 @@ class Figure:
     readings: tuple[object, ...]
     # Small numbers in words are as often figures of speech, so an answer is not held to them.
     casual: bool = False
+    # What a quantity counts, where that is one of `UNITS`.
+    unit: str | None = None
 
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
@@ -36,6 +38,33 @@ _UNIT = re.compile(
     r"[- ](?:percent|dollars?|cents?|won|euros?|pounds?|credits?|stars?|(?:business |working )?days?|weeks?|months?|years?"
     r"|semesters?|terms?|hours?|minutes?|seconds?|books?|courses?|classes|times|grams?|calories|miles?|inch(?:es)?|feet)\b",
     re.I,
+)
+UNITS = {
+    "second": r"sec(?:ond)?s?\b|초",
+    "minute": r"min(?:ute)?s?\b|분(?![의께이])",
+    "hour": r"h(?:ou)?rs?\b|시간",
+    "day": r"(?:business |working )?days?\b|일간",
+    "week": r"weeks?\b|주",
+    "month": r"months?\b|개월",
+    "year": r"years?\b",
+    "semester": r"semesters?\b|학기",
+    "credit": r"credits?\b|학점",
+    "book": r"books?\b|권",
+    "percent": r"%|percent|퍼센트",
+    "inch": r"inch(?:es)?\b",
+    "foot": r"f(?:oo|ee)?t\b",
+    "cup": r"cups?\b|컵",
+    "spoon": r"(?:tablespoon|teaspoon|tbsp|tsp)s?\b",
+    "gram": r"(?:g|grams?)\b|그램",
+    "kilogram": r"kg\b|kilo(?:gram)?s?\b",
+    "calorie": r"kcal|calories\b|칼로리",
+}
+# The first figure of a range has the unit of the second.
+_UNIT_AFTER = re.compile(
+    r"(?: ?(?:[-–~]|to|or) ?[\d.]{1,8})?[- ]?(?:"
+    + "|".join(f"(?P<{unit}>{words})" for unit, words in UNITS.items())
+    + ")",
+    re.I | re.A,
 )
 _COUNTER = "(?:학기|학점|과목|시간|개월|주일|[권명번개달살장회잔끼곳주])"
 _SINO_COUNTER = "(?:학점|학기|개월|퍼센트|칼로리|그램|[원년일명권회점분주])"
@@ -135,9 +164,14 @@ def figures(text: str) -> Iterator[Figure]:
         position = start.end()
         for kind, pattern, read in _WAYS[start[0].isdigit()]:
             if (match := pattern.match(text, start.start())) and (readings := read(match)):
-                yield Figure(*match.span(), kind, readings, _is_casual(match, readings[0]))
+                yield Figure(*match.span(), kind, readings, _is_casual(match, readings[0]), _unit(text, match.end()))
                 position = max(position, match.end())
                 break
+
+
+def _unit(text: str, end: int) -> str | None:
+    match = _UNIT_AFTER.match(text, end)
+    return match.lastgroup if match else None
 
 
 def _is_casual(match: re.Match[str], value: object) -> bool:

@@ -8,10 +8,10 @@ from decimal import Decimal
 from functools import cached_property
 from typing import cast
 
-from secondtake_core.text.citations import citations
+from secondtake_core.text.citations import prose_only
 from secondtake_core.text.folding import plain_form
-from secondtake_core.text.spans import Rewritten, Span
-from secondtake_generator.guards.figures import Figure, figures
+from secondtake_core.text.spans import Span
+from secondtake_generator.guards.figures import UNITS, Figure, figures
 
 _Date = tuple[int | None, int | None, int | None]
 
@@ -25,6 +25,11 @@ _OUT_OF = re.compile(r"(?:out of (?:a possible )?|\d/)\Z")
 _NOT_A_CLAIM_AFTER = re.compile(r"단계|번째|번 문서|가지|인당|인분|점 만점| (?:words|steps)\b")
 _EVERY_DAY = re.compile(r"(?:7|seven) days (?:a|of the|per) week|24/7|(?<=24/)7", re.I)
 _LIST_NUMBER = re.compile(r"(?:^[ \t*#>-]{0,12}|[.:;!?] |\()\d{1,2}(?=[.)](?!\d))", re.M)
+# In a source, the numbers of its own lines and parts.
+_LABEL = re.compile(r"^[ \t*#>-]{0,12}\d{1,2}(?=[.)] )|\b(?:[Ss]tep|[Pp]assage|[Dd]ocument) \d{1,2}\b", re.M)
+_ADDS = re.compile(
+    r"[=+]| [-−] |total|sum|together|difference|more|less|fewer|remain|left|leav|short|need|so\b|남|더|합|총|차이|부족|모두|므로|따라서|빼"
+)
 _HEDGE = re.compile(
     r"(?:about|around|approximately|roughly|nearly|almost|over|more than|under|less than|약|대략|거의|~) ?\$?\Z", re.I
 )
@@ -41,12 +46,14 @@ class Sources:
 
     @cached_property
     def _known(self) -> dict[str, set[object]]:
-        known: dict[str, set[object]] = {"quantity": set(), "time": set(), "date": set()}
+        known: dict[str, set[object]] = {"quantity": set(), "time": set(), "date": set(), "counted": set()}
         text = plain_form("\n".join(self._texts)).text
         for vulgar, fraction in (("½", " 1/2"), ("¼", " 1/4"), ("¾", " 3/4")):
             text = text.replace(vulgar, fraction)
-        for figure in figures(text):
+        labels = {match.end() for match in _LABEL.finditer(text)}
+        for figure in (figure for figure in figures(text) if figure.end not in labels):
             known[figure.kind].update(figure.readings)
+            known["counted"].add((figure.readings[0], figure.unit))
             written = text[figure.start : figure.end]
             if figure.kind == "date":
                 # An answer may give any part of a date.
@@ -67,7 +74,9 @@ class Sources:
     def support(self, figure: Figure, text: str) -> bool:
         known = self._known
         if not known[figure.kind].isdisjoint(figure.readings):
-            return True
+            # 14 days do not support 14 books. A figure with no unit that we know supports any.
+            units = {unit for unit in (None, *UNITS) if (figure.readings[0], unit) in known["counted"]}
+            return not (figure.unit and units) or not units.isdisjoint((None, figure.unit))
         written, after = text[figure.start : figure.end], text[figure.end : figure.end + 9]
         if figure.kind == "date":
             year, month, day = cast(_Date, figure.readings[0])
@@ -111,9 +120,7 @@ class Sources:
 
 def unsupported_figures(answer: str, sources: Sources) -> Iterator[Span]:
     plain = plain_form(answer)
-    text = Rewritten(
-        plain.text, [(one.start, one.end, " " * (one.end - one.start)) for one in citations(plain.text)]
-    ).text
+    text = prose_only(plain.text)
     list_numbers = {match.end() for match in _LIST_NUMBER.finditer(text)}
     claims = [one for one in figures(text) if one.end not in list_numbers and _is_a_claim(one, text)]
     supported = [sources.support(figure, text) for figure in claims]
@@ -141,8 +148,10 @@ def _is_worked_out(figure: Figure, given: Sequence[Figure], text: str) -> bool:
     near = [one for one in given if one.kind == figure.kind == "quantity" and abs(one.start - figure.start) < 120]
     for first, second in itertools.combinations(near, 2):
         a, b = cast(Decimal, first.readings[0]), cast(Decimal, second.readings[0])
-        results = [a + b, abs(a - b)]
-        if a and b and _MULTIPLIES.search(text, min(first.start, figure.start), max(second.end, figure.end) + 3):
+        # Among small numbers a sum is often there by chance, so the words must show that one is meant.
+        around = text[max(0, min(first.start, figure.start) - 12) : max(second.end, figure.end) + 16]
+        results = [a + b, abs(a - b)] if _ADDS.search(around) else []
+        if a and b and _MULTIPLIES.search(around):
             results += [a * b, a / b, b / a, a * b / 100]
         value = cast(Decimal, figure.readings[0])
         places = max(0, -cast(int, value.as_tuple().exponent))
