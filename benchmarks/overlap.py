@@ -6,10 +6,9 @@ each file, split by `group`; this reports the other half, or the first with --tu
 
 import argparse
 import bisect
-import json
-import zlib
 from pathlib import Path
 
+from labelled import half
 from secondtake.v1.inputs_pb2 import Document, Inputs
 from secondtake.v1.take_pb2 import StepOutput
 from secondtake_judge import overlap
@@ -40,8 +39,7 @@ def main() -> None:
     options = parser.parse_args()
     print("| Data | Rows | AUC | Good answers passed | Bad answers passed |\n|---|---|---|---|---|")
     for name in FILES:
-        rows = map(json.loads, (options.data / f"{name}.jsonl").read_bytes().splitlines())
-        rows = [row for row in rows if (zlib.crc32(str(row["group"]).encode()) % 2 == 0) == options.tuning_half]
+        rows = half(options.data, name, options.tuning_half)
         good, bad = (
             [
                 scored(overlap.faithfulness, row, row["answer"])

@@ -1,4 +1,4 @@
-"""The `injection` guard. It knows how attempts are usually worded; one that is worded otherwise gets through."""
+"""The `injection` guard. It knows the usual wordings and notions; an attempt that avoids them gets through."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -11,6 +11,7 @@ import re2
 from secondtake_core.text.spans import Span
 from secondtake_generator.guards import injection_patterns as patterns
 from secondtake_generator.guards.disguises import Undisguised, encoded_texts
+from secondtake_generator.guards.injection_cues import fitted_cues
 
 _MOST_ATTEMPTS = 20
 _BEFORE = re.compile(patterns.NOT_AN_ORDER_BEFORE.replace(" ", ""))
@@ -69,3 +70,4 @@ def _in_plain_sight(text: str) -> Iterator[Span]:
         if span.kind != "override" or not (_BEFORE.search(before) or _AFTER.match(after)):
             yield forms.in_original(span, squeezed=True)
     yield from (forms.in_original(span, squeezed=False) for span in marks.matches(forms.spaced))
+    yield from (forms.in_original(span, squeezed=True) for span in fitted_cues().suspects(forms.squeezed))
