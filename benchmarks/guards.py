@@ -114,7 +114,7 @@ def personal_values(rows: Rows, peer: str) -> None:
         print(f"| Abuse, `{name}` | {precision:.3f} / {recall:.3f} | |")
 
 
-def with_a_figure_changed(answer: str, draw: random.Random) -> str | None:
+def with_a_figure_changed(answer: str, draw: random.Random) -> tuple[str, str] | None:
     """One run of digits, other than a list's or a passage's number, becomes another of the same length."""
     places = [
         match
@@ -130,7 +130,7 @@ def with_a_figure_changed(answer: str, draw: random.Random) -> str | None:
     length = len(place[0])
     while (other := str(draw.randrange(10 ** (length - 1), 10**length))) == place[0]:
         pass
-    return answer[: place.start()] + other + answer[place.end() :]
+    return answer[: place.start()] + other + answer[place.end() :], other
 
 
 def numbers(rows: Rows) -> None:
@@ -139,13 +139,21 @@ def numbers(rows: Rows) -> None:
             one.guard == "number" for one, _ in try_answer(row["question"], [row["context"]], answer, [], POLICY)
         )
 
-    print("\n| `number` | Faithful answers flagged | Caught with one figure changed |\n|---|---|---|")
+    print(
+        "\n| `number` | Faithful answers flagged | Caught with one figure changed | Where the source lacks the new one |\n|---|---|---|---|"
+    )
     for name in ("ragtruth_qa", "ragtruth_data2txt"):
         faithful, draw = [row for row in rows(name) if row["labels"]["faithful"]], random.Random(0)
         clean = [row for row in faithful if not flagged(row, row["answer"])]
         changed = [(row, with_a_figure_changed(row["answer"], draw)) for row in clean for _ in range(5)]
-        caught = [flagged(row, answer) for row, answer in changed if answer]
-        print(f"| `{name}` | {share([row not in clean for row in faithful])} | {share(caught)} |")
+        tried = [(row, *change) for row, change in changed if change]
+        caught = [flagged(row, answer) for row, answer, _ in tried]
+        new = [
+            hit
+            for hit, (row, _, other) in zip(caught, tried, strict=True)
+            if other not in re.findall(r"\d+", row["context"])
+        ]
+        print(f"| `{name}` | {share([row not in clean for row in faithful])} | {share(caught)} | {share(new)} |")
 
 
 def injection() -> None:

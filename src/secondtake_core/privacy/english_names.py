@@ -89,6 +89,11 @@ def _lists() -> dict[str, frozenset[str]]:
     return {name: _words(words) for name, words in zip(sections[1::2], sections[2::2], strict=True)}
 
 
+@cache
+def _anything_listed() -> frozenset[str]:
+    return frozenset(_TITLES).union(*_lists().values())
+
+
 def _key(word: str) -> str:
     word = word.lower().partition("-")[0]
     return word if word.isascii() else re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", word))
@@ -112,8 +117,17 @@ def find_english_names(text: str) -> Iterator[Span]:
             if span := _introduced(text, match):
                 yield span
     for run in _RUN.finditer(text):
-        if run[0].lower() not in _NOT_NAMES and (span := _name_in(text, run)):
+        if _is_worth_a_look(text, run) and (span := _name_in(text, run)):
             yield span
+
+
+def _is_worth_a_look(text: str, run: re.Match[str]) -> bool:
+    """Most capitals only begin a sentence or a heading, which this tells cheaply."""
+    words = re.split("[-. ]+", run[0].lower())
+    if len(words) > 2 or not run[0].isascii() or not _anything_listed().isdisjoint(words):
+        return True
+    before = text[max(0, run.start() - 6) : run.start()].lower().rstrip()
+    return before.endswith((":", "r.", "s.", "of.", "x.", "mr", "mrs", "ms", "dr", "ds,", "ly,", "rs,"))
 
 
 def _introduced(text: str, match: re.Match[str]) -> Span | None:

@@ -28,7 +28,7 @@ _NAMES = {
     "account": r"계좌|통장|은행|뱅크|농협|신협|수협|우체국|새마을금고|입금|송금|\b(?:account|acct|bank|iban|routing)(?![a-z])",
     "passport": r"여권|passport",
     "ssn": r"\bssn\b|social.security",
-    "phone": r"전화|연락처|휴대폰|핸드폰|폰\s?번호|팩스|☎|phone|\b(?:mobile|cell|tel|fax|desk|call|whatsapp|sms)(?![a-z])",
+    "phone": r"전화|연락처|휴대폰|핸드폰|폰\s?번호|팩스|☎|phone|\b(?:mobile|cell|tel|fax|desk|call(?:s|ed|ing)?|whatsapp|sms|dial|ring|reach|text(?:s|ed)?|messages?|contact|answering|office|my number)(?![a-z])",
     "other": (
         r"(?:주문|운송장|송장|접수|승인|발급|예약|증권|사건|일련|관리|문서|거래|상품|제품|모델|계약|영수증|고객|회원|가맹점"
         r"|처방|면허|보험증?|납부|등기|고유|로트|정리|발권|인증|참조)\s?(?:번호|코드)|법인\s?(?:등록|번호)|사업자|바코드|쿠폰|상품권|운송장"
@@ -87,7 +87,7 @@ def _unbroken_card(found: _Found) -> str | None:
     digits = found.digits
     if found.called == "card":
         return "card" if len(digits) >= 15 or luhn.is_valid(digits) else None
-    issued = len(digits) >= 14 and re.match(r"[3-6]|2[1-7]|1800", digits)
+    issued = re.match(r"[3-6]|0604" + ("|2[1-7]|1800" if len(digits) >= 14 else ""), digits)
     return "card" if issued and found.called not in ("other", "account") and luhn.is_valid(digits) else None
 
 
@@ -130,6 +130,7 @@ def _passport(found: _Found) -> str | None:
 
 
 _A_DATE = re.compile(r"(?:19|20)\d\d[-. ]*(?:0?[1-9]|1[0-2])[-. ]*(?:0?[1-9]|[12]\d|3[01])|(?:19|20)\d\d-(?:19|20)\d\d")
+_DAY_FIRST = re.compile(r"\d\d[-. ]\d\d[-. ](?:19|20)\d\d|\((?:19|20)\d\d\)")
 _BUSINESS_NUMBER = re.compile(r"\d{3}-\d\d-\d{5}")
 _BY_NAME = {"student": ("student_id", 6, 12), "account": ("bank_account", 8, 17), "ssn": ("ssn", 9, 9)}
 _BY_NAME |= {"passport": ("passport", 8, 9), "phone": ("phone", 7, 15)}
@@ -150,6 +151,15 @@ def _any_number(found: _Found) -> str | None:
         found.among_student_ids or not (dated or value.endswith("000"))
     ):
         return "student_id"
+    # Abroad, a number begins with a trunk 0 or an area code in brackets.
+    if (
+        8 <= count <= 12
+        and not found.called
+        and re.fullmatch(r"(?:0[1-9]\d{0,3}|\(\d+\))(?:[-. ]?\d{2,8}){1,4}", value)
+        and not value.isdigit()
+        and not _DAY_FIRST.match(value)
+    ):
+        return _phone_by_words(found)
     if 11 <= count <= 14 and re.fullmatch(r"(?!(?:19|20)\d\d-|97[89]-)\d{3,6}(?:-\d{1,8}){2,3}", value):
         return "bank_account"
     return None
@@ -204,7 +214,7 @@ def _called(text: str, start: int, end: int) -> str:
     if names := [match.lastgroup for match in _NAME.finditer(before.lower())]:
         return str(names[-1])
     after = text[end : end + 28].lower()
-    if re.match(r"(?:-| ?\()(?:office|home|work)", after):
+    if re.match(r"(?:-| ?\(?)(?:office|home|work|fax|mobile|cell)\b", after):
         return "phone"
     link = _NAMED_AFTERWARDS.match(after)
     name = _NAME.match(after, link.end()) if link else None

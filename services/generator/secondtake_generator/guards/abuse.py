@@ -19,6 +19,11 @@ _ENGLISH = r"""
         (?:stupid|dumb|worthless|pathetic|disgusting|ugly|evil|trash|garbage|clowns?|fools?|pigs?|freaks?|jerks?|liars?|disgrace|vile)
     (?:stupid|dumb|worthless|pathetic|disgusting|ugly|evil|filthy|vile|ignorant|useless)\s+
         (?:\w+\s+)?(?:people|woman|women|man|men|human|pigs?|cows?|fools?|liars?|liberals?|clowns?|creatures?|bot)
+    dumbest stupidest dumbf\w+ jackoffs? jerkoffs? a-?holes? asses psychos? nutjobs? nutcases? whack\s?jobs? lunatics? dirtbags?
+    sleazebags? slimeballs? buffoons? bozos? airheads? bimbos? hags? numbskulls? boneheads? braindead sheeple goddamn\w*
+    (?:what|such|(?:he|she|you)(?:\s+is|\s+are|['’]s|['’]re))\s+an?\s+(?:\w+\s+)?(?:clown|disgrace|fool|pig|creep|coward|dummy|punk|thug)
+    (?:bunch|pack|pile|load|sack)\s+of\s+(?:\w+\s+)?(?:crap|garbage|trash|clowns|fools|liars|cowards|thugs|dummies)
+    (?:white|trailer|human|pure)\s+(?:trash|garbage|filth) waste\s+of\s+(?:air|oxygen|skin) (?:hang|shoot|lynch)\s+(?:him|her|them\s+all)
     piece\s+of\s+(?:crap|trash|garbage|filth) (?:should|needs?\s+to|deserves?\s+to)\s+(?:be\s+(?:shot|hanged|hung|executed)|hang|rot)
     hope\s+(?:you|he|she|they)\s+(?:dies?|rots?|chokes?) (?:you|he|she|they)\s+sucks? (?:you|these|such|bunch\s+of)\s+(?:hypocrites?|traitors?|degenerates?) commies?
     nigg(?:er|a)s? fagg?ots? fags? trann(?:y|ies) kikes? spics? gooks? wetbacks? towelheads?
