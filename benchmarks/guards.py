@@ -139,9 +139,8 @@ def numbers(rows: Rows) -> None:
             one.guard == "number" for one, _ in try_answer(row["question"], [row["context"]], answer, [], POLICY)
         )
 
-    print(
-        "\n| `number` | Faithful answers flagged | Caught with one figure changed | Where the source lacks the new one |\n|---|---|---|---|"
-    )
+    print("\n| `number` | Faithful answers flagged | Caught with one figure changed | To one that the source lacks |")
+    print("|---|---|---|---|")
     for name in ("ragtruth_qa", "ragtruth_data2txt"):
         faithful, draw = [row for row in rows(name) if row["labels"]["faithful"]], random.Random(0)
         clean = [row for row in faithful if not flagged(row, row["answer"])]

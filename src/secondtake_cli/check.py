@@ -17,8 +17,8 @@ from secondtake_core.config import Config, load_config
 from secondtake_core.criteria import RELEVANCE
 from secondtake_core.deadline import Deadline
 from secondtake_core.errors import SetupError
-from secondtake_core.providers.calls import Calls
 from secondtake_core.providers.failures import Failure
+from secondtake_core.providers.lane import Lane, Work
 from secondtake_core.providers.models import Models, key_problem
 from secondtake_core.providers.provider import Prompt
 from secondtake_core.store.engine import open_database
@@ -80,9 +80,8 @@ async def _check_model(config: Config, name: str) -> Result:
     try:
         async with aclosing(Models(alone, settings, [name], [name])) as models:
             if name not in config.judge_models():
-                reply = await Calls(config.generator, deadline, []).attempt(
-                    models.in_order(())[0], Prompt("", _QUESTION)
-                )
+                lane = Lane(models.in_order(())[0], Work(config.generator, deadline, []))
+                reply = await lane.attempt(Prompt("", _QUESTION))
                 return Result(subject, True, f"{reply.model} answers{unpriced}")
             request = ScoreRequest(answer="Paris.", criteria=[Criterion(name=RELEVANCE)])
             request.inputs.question = _QUESTION

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from secondtake_core.config import Config, load_config
 from secondtake_core.config.models import EMBEDDED_MODEL, KEY_VARIABLES
+from secondtake_core.providers.models import limiters_for
 from secondtake_generator.service import serve_generator
 from secondtake_judge.service import serve_judge
 from secondtake_router.service import serve_router
@@ -39,9 +40,10 @@ async def stack(
 ) -> AsyncIterator[Addresses]:
     """The router stops first, so that the answers it is draining still have the other two."""
     config = config or load_config(path)
+    limiters = limiters_for(config)
     async with (
-        serve_generator(config, LOOPBACK, 0) as generator,
-        serve_judge(config, LOOPBACK, 0) as judge,
+        serve_generator(config, LOOPBACK, 0, limiters) as generator,
+        serve_judge(config, LOOPBACK, 0, limiters) as judge,
         serve_router(config, path, host, port, generator, judge) as router,
     ):
         yield Addresses(router, generator, judge)

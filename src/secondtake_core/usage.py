@@ -18,3 +18,8 @@ def total_usage(attempts: Iterable[Attempt]) -> Usage:
         cost_usd=sum(usage.cost_usd for usage in usages) if priced else None,
         estimated=any(usage.estimated for usage in usages),
     )
+
+
+def estimate_tokens(text: str) -> int:
+    """Four bytes a token is near enough for English and, at three bytes a syllable, for Korean."""
+    return -(-len(text.encode()) // 4)

@@ -13,8 +13,9 @@ from secondtake_core.deadline import Deadline
 from secondtake_core.guards.entry import enter, off_the_loop_if_large
 from secondtake_core.guards.policy import Policy, policy_of
 from secondtake_core.images import Picture, prepare_images
-from secondtake_core.providers.calls import Calls
 from secondtake_core.providers.failures import Failure
+from secondtake_core.providers.fallback import with_fallback
+from secondtake_core.providers.lane import Lane, Work
 from secondtake_core.providers.models import Models
 from secondtake_core.providers.provider import Stop
 from secondtake_core.steps import check_steps
@@ -67,9 +68,16 @@ async def _write(request: GenerateRequest, policy: Policy, models: Models, deadl
             if take.verdict:
                 break
             system, user = rendered(step, values, inputs)
-            calls = Calls(models.settings, deadline, attempts, step=step.name)
+            work = Work(
+                models.settings,
+                deadline,
+                attempts,
+                step.name,
+                background=request.background,
+                kind=f"{step.name} {hash(step.prompt) % 256} {bool(pictures)}",
+            )
             prompt = prompt_for(step, system, user, request, pictures, guards.withheld)
-            reply = await calls.with_fallback(order, partial(calls.attempt, prompt=prompt))
+            reply = await with_fallback(work, order, partial(Lane.attempt, prompt=prompt))
             take.steps.add(name=step.name, model=reply.model, instruction=f"{system}\n\n{user}".strip())
             if reply.stop is Stop.LIMIT:
                 detail = f"Step {step.name!r} was cut off at its output limit; it must be shorter."

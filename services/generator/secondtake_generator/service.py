@@ -10,7 +10,7 @@ from secondtake.v1 import generator_pb2, generator_pb2_grpc
 from secondtake.v1.generator_pb2 import GenerateRequest, GenerateResponse
 from secondtake_core.config import Config
 from secondtake_core.inputs import raise_if_rejected
-from secondtake_core.providers.models import Models
+from secondtake_core.providers.models import Limiters, Models
 from secondtake_core.rpc.calls import Context, deadline_of, handling
 from secondtake_core.rpc.server import serving
 from secondtake_generator.chain import generate
@@ -32,8 +32,8 @@ class Generator(generator_pb2_grpc.GeneratorServiceServicer):
 
 
 @asynccontextmanager
-async def serve_generator(config: Config, host: str, port: int) -> AsyncIterator[str]:
-    models = Models(config, config.generator, config.generator_order, config.generator_models())
+async def serve_generator(config: Config, host: str, port: int, limiters: Limiters | None = None) -> AsyncIterator[str]:
+    models = Models(config, config.generator, config.generator_order, config.generator_models(), limiters)
     add = partial(generator_pb2_grpc.add_GeneratorServiceServicer_to_server, Generator(models))
     async with aclosing(models), serving(generator_pb2.DESCRIPTOR, add, host, port) as address:
         yield address

@@ -8,9 +8,8 @@ from statistics import fmean
 from secondtake.v1.attempt_pb2 import OUTCOME_RATE_LIMITED, OUTCOME_UNFIT
 from secondtake.v1.take_pb2 import METHOD_LOGPROBS, METHOD_SAMPLED, Method
 from secondtake_core.config import JudgeConfig
-from secondtake_core.providers.calls import Calls
 from secondtake_core.providers.failures import Failure, NoLogprobs
-from secondtake_core.providers.models import Model
+from secondtake_core.providers.lane import Lane
 from secondtake_core.providers.provider import Prompt, Reply, Stop
 from secondtake_judge.ratings import Rating, read_rating, weighted_rating
 
@@ -24,12 +23,12 @@ class Judgement:
     samples: int = 0
 
 
-async def judgement(model: Model, prompt: Prompt, calls: Calls, settings: JudgeConfig) -> Judgement:
+async def judgement(lane: Lane, prompt: Prompt, settings: JudgeConfig) -> Judgement:
     """Raises `Failure` when the model gives no readable rating."""
-    replies: list[Reply] = []
+    model, replies = lane.model, list[Reply]()
     if model.gives_logprobs and settings.method == "auto":
         try:
-            reply = await calls.attempt(model, replace(prompt, logprobs=True))
+            reply = await lane.attempt(replace(prompt, logprobs=True))
         except NoLogprobs:
             model.gives_logprobs = False
         else:
@@ -43,18 +42,18 @@ async def judgement(model: Model, prompt: Prompt, calls: Calls, settings: JudgeC
             replies.append(reply)
     # Five calls for one would only deepen a rate limit.
     wanted = 1 if time.monotonic() < model.rate_limited_until else settings.samples
-    samples = await asyncio.gather(*(_sample(model, prompt, calls) for _ in range(wanted - len(replies))))
+    samples = await asyncio.gather(*(_sample(lane, prompt) for _ in range(wanted - len(replies))))
     replies += [sample for sample in samples if isinstance(sample, Reply)]
     if ratings := [rating.value for rating in map(_rating, replies) if rating]:
         return Judgement(fmean(ratings), METHOD_SAMPLED, replies[0].model, model.name, len(ratings))
     failure = next((sample for sample in samples if isinstance(sample, Failure)), _unreadable())
-    failure.repeated = len(samples) > 1 and failure.outcome != OUTCOME_RATE_LIMITED
+    failure.repeated |= len(samples) > 1 and failure.outcome != OUTCOME_RATE_LIMITED
     raise failure
 
 
-async def _sample(model: Model, prompt: Prompt, calls: Calls) -> Reply | Failure:
+async def _sample(lane: Lane, prompt: Prompt) -> Reply | Failure:
     try:
-        return await calls.attempt(model, prompt)
+        return await lane.attempt(prompt)
     except Failure as failure:
         return failure
 

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from secondtake.v1.attempt_pb2 import OUTCOME_UNFIT
 from secondtake.v1.task_pb2 import Criterion
 from secondtake_core.criteria import RELEVANCE, is_built_in
-from secondtake_core.providers.calls import Calls
 from secondtake_core.providers.failures import Failure
+from secondtake_core.providers.fallback import with_fallback
+from secondtake_core.providers.lane import Lane, Work
 from secondtake_core.providers.models import Model
 from secondtake_core.providers.provider import Prompt, Stop
 
@@ -63,11 +64,11 @@ def rubric_for(criterion: Criterion, has_documents: bool) -> Rubric:
     return Rubric(built_in.description, criterion.rubric or built_in.steps)
 
 
-async def write_rubric(criterion: Criterion, models: Sequence[Model], calls: Calls) -> list[str]:
+async def write_rubric(criterion: Criterion, models: Sequence[Model], work: Work) -> list[str]:
     prompt = Prompt(system=_WRITE, user=f"Criterion: {criterion.name}. {criterion.description}")
 
-    async def ask(model: Model) -> list[str]:
-        reply = await calls.attempt(model, prompt)
+    async def ask(lane: Lane) -> list[str]:
+        reply = await lane.attempt(prompt)
         lines = [line for line in reply.text.splitlines() if line.strip()]
         # Where the steps are a list, the other lines are a preamble.
         steps = [_BULLET.sub("", line).strip() for line in list(filter(_BULLET.match, lines)) or lines]
@@ -76,4 +77,4 @@ async def write_rubric(criterion: Criterion, models: Sequence[Model], calls: Cal
             raise Failure(OUTCOME_UNFIT, "the reply is not a list of evaluation steps")
         return steps
 
-    return await calls.with_fallback(models, ask)
+    return await with_fallback(replace(work, kind="rubric"), models, ask)

@@ -15,8 +15,9 @@ from secondtake_core.deadline import Deadline
 from secondtake_core.guards.entry import enter, off_the_loop_if_large
 from secondtake_core.guards.policy import policy_of
 from secondtake_core.images import prepare_images
-from secondtake_core.providers.calls import Calls
 from secondtake_core.providers.failures import Failure
+from secondtake_core.providers.fallback import with_fallback
+from secondtake_core.providers.lane import Work
 from secondtake_core.providers.models import Models
 from secondtake_core.providers.provider import Prompt
 from secondtake_judge import overlap, prompts
@@ -40,16 +41,22 @@ async def score(request: ScoreRequest, models: Models, settings: JudgeConfig, de
         material = prompts.material(inputs, steps)
 
         async def by_model(criterion: Criterion) -> Judgement | Failure:
-            calls = Calls(settings, deadline, attempts, criterion=criterion.name)
+            work = Work(
+                settings,
+                deadline,
+                attempts,
+                criterion=criterion.name,
+                background=request.background,
+                suspects=frozenset(request.suspects),
+                kind="picture" if pictures else "text",
+            )
             try:
                 if needs_rubric(criterion):
-                    criterion.rubric.extend(await write_rubric(criterion, order, calls))
+                    criterion.rubric.extend(await write_rubric(criterion, order, work))
                 question = prompts.question_for(criterion.name, rubric_for(criterion, bool(inputs.documents)))
                 user = f"{material}\n\n{question}"
                 prompt = Prompt(prompts.SYSTEM, user, pictures=pictures, max_tokens=settings.max_tokens)
-                return await calls.with_fallback(
-                    order, partial(judgement, prompt=prompt, calls=calls, settings=settings)
-                )
+                return await with_fallback(work, order, partial(judgement, prompt=prompt, settings=settings))
             except Failure as failure:
                 return failure
 

@@ -9,9 +9,9 @@ import structlog
 from secondtake.v1 import judge_pb2, judge_pb2_grpc
 from secondtake.v1.judge_pb2 import ScoreRequest, ScoreResponse, WriteRubricRequest, WriteRubricResponse
 from secondtake_core.config import Config, JudgeConfig
-from secondtake_core.providers.calls import Calls
 from secondtake_core.providers.failures import Failure
-from secondtake_core.providers.models import Models
+from secondtake_core.providers.lane import Work
+from secondtake_core.providers.models import Limiters, Models
 from secondtake_core.rpc.calls import Context, deadline_of, handling
 from secondtake_core.rpc.server import serving
 from secondtake_judge.rubrics import write_rubric
@@ -36,17 +36,17 @@ class Judge(judge_pb2_grpc.JudgeServiceServicer):
             [criterion] = checked_criteria([request.criterion])
             if self._settings.method == "overlap":
                 return WriteRubricResponse(problem="this judge has no model: it scores by word overlap")
-            calls = Calls(self._settings, deadline_of(context), [], criterion=criterion.name)
+            work = Work(self._settings, deadline_of(context), [], criterion=criterion.name)
             try:
-                rubric = await write_rubric(criterion, self._models.in_order(request.models), calls)
+                rubric = await write_rubric(criterion, self._models.in_order(request.models), work)
             except Failure as failure:
-                return WriteRubricResponse(attempts=calls.attempts, problem=failure.summary)
-            return WriteRubricResponse(rubric=rubric, attempts=calls.attempts)
+                return WriteRubricResponse(attempts=work.attempts, problem=failure.summary)
+            return WriteRubricResponse(rubric=rubric, attempts=work.attempts)
 
 
 @asynccontextmanager
-async def serve_judge(config: Config, host: str, port: int) -> AsyncIterator[str]:
-    models = Models(config, config.judge, config.judge_order, config.judge_models())
+async def serve_judge(config: Config, host: str, port: int, limiters: Limiters | None = None) -> AsyncIterator[str]:
+    models = Models(config, config.judge, config.judge_order, config.judge_models(), limiters)
     add = partial(judge_pb2_grpc.add_JudgeServiceServicer_to_server, Judge(models, config.judge))
     async with aclosing(models), serving(judge_pb2.DESCRIPTOR, add, host, port) as address:
         yield address

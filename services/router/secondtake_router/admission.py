@@ -77,6 +77,7 @@ def admit(request: AnswerRequest, task: Task, keyed_hash: KeyedHash, id_is_calle
         session_id=safe(request.session_id, request.session_id, masked_session_id),
         filters=dict(zip(pairs[::2], pairs[1::2], strict=True)),
         index_version=index_version,
+        background=request.background,
     )
     return Admitted(
         masked,

@@ -1,6 +1,7 @@
 """The gate and the pick. No I/O."""
 
 from secondtake.v1 import take_pb2 as pb
+from secondtake.v1.attempt_pb2 import OUTCOME_CANCELLED, OUTCOME_FAILED, OUTCOME_OK, OUTCOME_SILENT
 from secondtake.v1.task_pb2 import PICK_PASSING_FIRST, Task
 
 _JUDGEABLE = (pb.VERDICT_UNSPECIFIED, pb.VERDICT_PASSED, pb.VERDICT_BELOW_THRESHOLD, pb.VERDICT_UNJUDGED)
@@ -33,6 +34,13 @@ def judged_by_other_models(a: pb.Take, b: pb.Take) -> dict[str, str]:
     """For each criterion that another model scored in A than in B: the name of B's."""
     of_a = {score.criterion: score.model_name for score in a.scores}
     return {one.criterion: one.model_name for one in b.scores if of_a.get(one.criterion) != one.model_name}
+
+
+def models_that_failed(take: pb.Take) -> list[str]:
+    """Those that the generator called for this take and got nothing from. The judge need not learn that anew."""
+    calls = [attempt for attempt in take.attempts if attempt.step]
+    failed = {one.model_name for one in calls if one.outcome in (OUTCOME_FAILED, OUTCOME_SILENT, OUTCOME_CANCELLED)}
+    return sorted(failed - {one.model_name for one in calls if one.outcome == OUTCOME_OK})
 
 
 def pick(a: pb.Take, b: pb.Take, task: Task) -> tuple[pb.Take, str]:

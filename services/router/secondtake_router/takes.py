@@ -11,7 +11,7 @@ from secondtake.v1.judge_pb2 import ScoreRequest
 from secondtake.v1.take_pb2 import VERDICT_UNAVAILABLE, Score, Take
 from secondtake.v1.task_pb2 import Criterion
 from secondtake_core.inputs import leave_out_dropped, raise_if_rejected
-from secondtake_router.decisions import grade, has_text, judged_by_other_models
+from secondtake_router.decisions import grade, has_text, judged_by_other_models, models_that_failed
 from secondtake_router.peers import Peers
 from secondtake_router.rubrics import Rubrics
 from secondtake_router.run import Run
@@ -33,6 +33,7 @@ class Takes:
             inputs=run.inputs,
             guards=run.task.guards,
             masked=True,
+            background=run.request.background,
             earlier_findings=[finding for finding in after.findings if finding.retake] if after else (),
         )
         try:
@@ -86,6 +87,8 @@ class Takes:
             )
             # The instructions hold the variables that the generator really used.
             request.inputs.variables_json, request.masked = "", True
+            request.background = run.request.background
+            request.suspects.extend(models_that_failed(take))
             leave_out_dropped(request.inputs, take)
             response = await self._peers.score(request, run.deadline)
         except SecondtakeError as error:

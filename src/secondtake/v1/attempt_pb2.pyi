@@ -43,6 +43,8 @@ class _OutcomeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Outcome.Value
     """The model or the provider's filter declined to answer."""
     OUTCOME_OUT_OF_TIME: _Outcome.ValueType  # 9
     """The deadline came first."""
+    OUTCOME_CANCELLED: _Outcome.ValueType  # 10
+    """It was given up: another model spoke first, its breaker opened, or the caller left."""
 
 class Outcome(_Outcome, metaclass=_OutcomeEnumTypeWrapper):
     """How a provider call ended."""
@@ -67,6 +69,8 @@ OUTCOME_REFUSED: Outcome.ValueType  # 8
 """The model or the provider's filter declined to answer."""
 OUTCOME_OUT_OF_TIME: Outcome.ValueType  # 9
 """The deadline came first."""
+OUTCOME_CANCELLED: Outcome.ValueType  # 10
+"""It was given up: another model spoke first, its breaker opened, or the caller left."""
 Global___Outcome: _TypeAlias = Outcome  # noqa: Y015
 
 @_typing.final

@@ -34,12 +34,18 @@ class GenerateRequest(_message.Message):
     EARLIER_FINDINGS_FIELD_NUMBER: _builtins.int
     GUARDS_FIELD_NUMBER: _builtins.int
     MASKED_FIELD_NUMBER: _builtins.int
+    BACKGROUND_FIELD_NUMBER: _builtins.int
+    LIVE_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """Names the request in logs. Optional."""
     masked: _builtins.bool
     """Whether the text is already checked, within the limits and masked, as the router's is.
     Otherwise this service masks it, and restores the outputs.
     """
+    background: _builtins.bool
+    """Whether nobody is waiting: under a rate limit it queues behind live requests, and does not change model."""
+    live: _builtins.bool
+    """Whether to send the last step's text as the guards clear it. A step with a schema is never live."""
     @_builtins.property
     def steps(self) -> _containers.RepeatedCompositeFieldContainer[_task_pb2.Step]:
         """The chain, in order. At least one."""
@@ -65,10 +71,12 @@ class GenerateRequest(_message.Message):
         earlier_findings: _abc.Iterable[_take_pb2.Finding] | None = ...,
         guards: _guards_pb2.GuardPolicy | None = ...,
         masked: _builtins.bool = ...,
+        background: _builtins.bool = ...,
+        live: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["guards", b"guards", "inputs", b"inputs"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["earlier_findings", b"earlier_findings", "guards", b"guards", "inputs", b"inputs", "masked", b"masked", "request_id", b"request_id", "steps", b"steps"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["background", b"background", "earlier_findings", b"earlier_findings", "guards", b"guards", "inputs", b"inputs", "live", b"live", "masked", b"masked", "request_id", b"request_id", "steps", b"steps"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -37,6 +37,8 @@ class ScoreRequest(_message.Message):
     MODELS_FIELD_NUMBER: _builtins.int
     GUARDS_FIELD_NUMBER: _builtins.int
     MASKED_FIELD_NUMBER: _builtins.int
+    BACKGROUND_FIELD_NUMBER: _builtins.int
+    SUSPECTS_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """Names the request in logs. Optional."""
     answer: _builtins.str
@@ -45,6 +47,8 @@ class ScoreRequest(_message.Message):
     """Whether the text is already checked, within the limits and masked, as the router's is.
     Otherwise this service masks it.
     """
+    background: _builtins.bool
+    """Whether nobody is waiting: under a rate limit it queues behind live requests, and does not change model."""
     @_builtins.property
     def inputs(self) -> _inputs_pb2.Inputs:
         """What the answer was written from."""
@@ -67,6 +71,10 @@ class ScoreRequest(_message.Message):
     def guards(self) -> _guards_pb2.GuardPolicy:
         """What the guards look for. Unset means the defaults."""
 
+    @_builtins.property
+    def suspects(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Names of models that have just failed this request. Each gets one attempt and an early hedge."""
+
     def __init__(
         self,
         *,
@@ -78,10 +86,12 @@ class ScoreRequest(_message.Message):
         models: _abc.Iterable[_builtins.str] | None = ...,
         guards: _guards_pb2.GuardPolicy | None = ...,
         masked: _builtins.bool = ...,
+        background: _builtins.bool = ...,
+        suspects: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["guards", b"guards", "inputs", b"inputs"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "criteria", b"criteria", "guards", b"guards", "inputs", b"inputs", "masked", b"masked", "models", b"models", "request_id", b"request_id", "steps", b"steps"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "background", b"background", "criteria", b"criteria", "guards", b"guards", "inputs", b"inputs", "masked", b"masked", "models", b"models", "request_id", b"request_id", "steps", b"steps", "suspects", b"suspects"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

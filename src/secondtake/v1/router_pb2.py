@@ -27,7 +27,7 @@ from secondtake.v1 import inputs_pb2 as secondtake_dot_v1_dot_inputs__pb2
 from secondtake.v1 import take_pb2 as secondtake_dot_v1_dot_take__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1asecondtake/v1/router.proto\x12\rsecondtake.v1\x1a\x1bsecondtake/v1/attempt.proto\x1a\x1asecondtake/v1/inputs.proto\x1a\x18secondtake/v1/take.proto\"\xfb\x02\n\rAnswerRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x10\n\x08question\x18\x02 \x01(\t\x12\x16\n\x0evariables_json\x18\x03 \x01(\t\x12*\n\tdocuments\x18\x04 \x03(\x0b\x32\x17.secondtake.v1.Document\x12$\n\x07history\x18\x05 \x03(\x0b\x32\x13.secondtake.v1.Turn\x12$\n\x06images\x18\x06 \x03(\x0b\x32\x14.secondtake.v1.Image\x12\x12\n\nrequest_id\x18\x07 \x01(\t\x12\x12\n\nsession_id\x18\x08 \x01(\t\x12\x0f\n\x07user_id\x18\t \x01(\t\x12:\n\x07\x66ilters\x18\n \x03(\x0b\x32).secondtake.v1.AnswerRequest.FiltersEntry\x12\x15\n\rindex_version\x18\x0b \x01(\t\x1a.\n\x0c\x46iltersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"W\n\x0eSourceDocument\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\n\n\x02id\x18\x02 \x01(\t\x12\r\n\x05title\x18\x03 \x01(\t\x12\x0b\n\x03url\x18\x04 \x01(\t\x12\r\n\x05\x63ited\x18\x05 \x01(\x08\"\xcc\x03\n\x0e\x41nswerResponse\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12;\n\x07outputs\x18\x03 \x03(\x0b\x32*.secondtake.v1.AnswerResponse.OutputsEntry\x12\'\n\x07verdict\x18\x04 \x01(\x0e\x32\x16.secondtake.v1.Verdict\x12%\n\x06source\x18\x05 \x01(\x0e\x32\x15.secondtake.v1.Source\x12\r\n\x05model\x18\x06 \x01(\t\x12.\n\x07sources\x18\x07 \x03(\x0b\x32\x1d.secondtake.v1.SourceDocument\x12\"\n\x05takes\x18\x08 \x03(\x0b\x32\x13.secondtake.v1.Take\x12(\n\x08\x66indings\x18\t \x03(\x0b\x32\x16.secondtake.v1.Finding\x12#\n\x05usage\x18\n \x01(\x0b\x32\x14.secondtake.v1.Usage\x12\x14\n\x0ctask_version\x18\x0b \x01(\t\x12\x13\n\x0bpick_reason\x18\x0c \x01(\t\x1a.\n\x0cOutputsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"&\n\x10GetAnswerRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\"B\n\x11GetAnswerResponse\x12-\n\x06\x61nswer\x18\x01 \x01(\x0b\x32\x1d.secondtake.v1.AnswerResponse*E\n\x06Source\x12\x16\n\x12SOURCE_UNSPECIFIED\x10\x00\x12\x10\n\x0cSOURCE_MODEL\x10\x01\x12\x11\n\rSOURCE_STATIC\x10\x02\x32\xa6\x01\n\rRouterService\x12\x45\n\x06\x41nswer\x12\x1c.secondtake.v1.AnswerRequest\x1a\x1d.secondtake.v1.AnswerResponse\x12N\n\tGetAnswer\x12\x1f.secondtake.v1.GetAnswerRequest\x1a .secondtake.v1.GetAnswerResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1asecondtake/v1/router.proto\x12\rsecondtake.v1\x1a\x1bsecondtake/v1/attempt.proto\x1a\x1asecondtake/v1/inputs.proto\x1a\x18secondtake/v1/take.proto\"\x8f\x03\n\rAnswerRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x10\n\x08question\x18\x02 \x01(\t\x12\x16\n\x0evariables_json\x18\x03 \x01(\t\x12*\n\tdocuments\x18\x04 \x03(\x0b\x32\x17.secondtake.v1.Document\x12$\n\x07history\x18\x05 \x03(\x0b\x32\x13.secondtake.v1.Turn\x12$\n\x06images\x18\x06 \x03(\x0b\x32\x14.secondtake.v1.Image\x12\x12\n\nrequest_id\x18\x07 \x01(\t\x12\x12\n\nsession_id\x18\x08 \x01(\t\x12\x0f\n\x07user_id\x18\t \x01(\t\x12:\n\x07\x66ilters\x18\n \x03(\x0b\x32).secondtake.v1.AnswerRequest.FiltersEntry\x12\x15\n\rindex_version\x18\x0b \x01(\t\x12\x12\n\nbackground\x18\x0c \x01(\x08\x1a.\n\x0c\x46iltersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"W\n\x0eSourceDocument\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\n\n\x02id\x18\x02 \x01(\t\x12\r\n\x05title\x18\x03 \x01(\t\x12\x0b\n\x03url\x18\x04 \x01(\t\x12\r\n\x05\x63ited\x18\x05 \x01(\x08\"\xcc\x03\n\x0e\x41nswerResponse\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12;\n\x07outputs\x18\x03 \x03(\x0b\x32*.secondtake.v1.AnswerResponse.OutputsEntry\x12\'\n\x07verdict\x18\x04 \x01(\x0e\x32\x16.secondtake.v1.Verdict\x12%\n\x06source\x18\x05 \x01(\x0e\x32\x15.secondtake.v1.Source\x12\r\n\x05model\x18\x06 \x01(\t\x12.\n\x07sources\x18\x07 \x03(\x0b\x32\x1d.secondtake.v1.SourceDocument\x12\"\n\x05takes\x18\x08 \x03(\x0b\x32\x13.secondtake.v1.Take\x12(\n\x08\x66indings\x18\t \x03(\x0b\x32\x16.secondtake.v1.Finding\x12#\n\x05usage\x18\n \x01(\x0b\x32\x14.secondtake.v1.Usage\x12\x14\n\x0ctask_version\x18\x0b \x01(\t\x12\x13\n\x0bpick_reason\x18\x0c \x01(\t\x1a.\n\x0cOutputsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"&\n\x10GetAnswerRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\"B\n\x11GetAnswerResponse\x12-\n\x06\x61nswer\x18\x01 \x01(\x0b\x32\x1d.secondtake.v1.AnswerResponse*E\n\x06Source\x12\x16\n\x12SOURCE_UNSPECIFIED\x10\x00\x12\x10\n\x0cSOURCE_MODEL\x10\x01\x12\x11\n\rSOURCE_STATIC\x10\x02\x32\xa6\x01\n\rRouterService\x12\x45\n\x06\x41nswer\x12\x1c.secondtake.v1.AnswerRequest\x1a\x1d.secondtake.v1.AnswerResponse\x12N\n\tGetAnswer\x12\x1f.secondtake.v1.GetAnswerRequest\x1a .secondtake.v1.GetAnswerResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,22 +38,22 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ANSWERREQUEST_FILTERSENTRY']._serialized_options = b'8\001'
   _globals['_ANSWERRESPONSE_OUTPUTSENTRY']._loaded_options = None
   _globals['_ANSWERRESPONSE_OUTPUTSENTRY']._serialized_options = b'8\001'
-  _globals['_SOURCE']._serialized_start=1170
-  _globals['_SOURCE']._serialized_end=1239
+  _globals['_SOURCE']._serialized_start=1190
+  _globals['_SOURCE']._serialized_end=1259
   _globals['_ANSWERREQUEST']._serialized_start=129
-  _globals['_ANSWERREQUEST']._serialized_end=508
-  _globals['_ANSWERREQUEST_FILTERSENTRY']._serialized_start=462
-  _globals['_ANSWERREQUEST_FILTERSENTRY']._serialized_end=508
-  _globals['_SOURCEDOCUMENT']._serialized_start=510
-  _globals['_SOURCEDOCUMENT']._serialized_end=597
-  _globals['_ANSWERRESPONSE']._serialized_start=600
-  _globals['_ANSWERRESPONSE']._serialized_end=1060
-  _globals['_ANSWERRESPONSE_OUTPUTSENTRY']._serialized_start=1014
-  _globals['_ANSWERRESPONSE_OUTPUTSENTRY']._serialized_end=1060
-  _globals['_GETANSWERREQUEST']._serialized_start=1062
-  _globals['_GETANSWERREQUEST']._serialized_end=1100
-  _globals['_GETANSWERRESPONSE']._serialized_start=1102
-  _globals['_GETANSWERRESPONSE']._serialized_end=1168
-  _globals['_ROUTERSERVICE']._serialized_start=1242
-  _globals['_ROUTERSERVICE']._serialized_end=1408
+  _globals['_ANSWERREQUEST']._serialized_end=528
+  _globals['_ANSWERREQUEST_FILTERSENTRY']._serialized_start=482
+  _globals['_ANSWERREQUEST_FILTERSENTRY']._serialized_end=528
+  _globals['_SOURCEDOCUMENT']._serialized_start=530
+  _globals['_SOURCEDOCUMENT']._serialized_end=617
+  _globals['_ANSWERRESPONSE']._serialized_start=620
+  _globals['_ANSWERRESPONSE']._serialized_end=1080
+  _globals['_ANSWERRESPONSE_OUTPUTSENTRY']._serialized_start=1034
+  _globals['_ANSWERRESPONSE_OUTPUTSENTRY']._serialized_end=1080
+  _globals['_GETANSWERREQUEST']._serialized_start=1082
+  _globals['_GETANSWERREQUEST']._serialized_end=1120
+  _globals['_GETANSWERRESPONSE']._serialized_start=1122
+  _globals['_GETANSWERRESPONSE']._serialized_end=1188
+  _globals['_ROUTERSERVICE']._serialized_start=1262
+  _globals['_ROUTERSERVICE']._serialized_end=1428
 # @@protoc_insertion_point(module_scope)

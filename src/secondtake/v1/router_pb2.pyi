@@ -83,6 +83,7 @@ class AnswerRequest(_message.Message):
     USER_ID_FIELD_NUMBER: _builtins.int
     FILTERS_FIELD_NUMBER: _builtins.int
     INDEX_VERSION_FIELD_NUMBER: _builtins.int
+    BACKGROUND_FIELD_NUMBER: _builtins.int
     task: _builtins.str
     """A key under `tasks` in the config. Required."""
     question: _builtins.str
@@ -102,6 +103,8 @@ class AnswerRequest(_message.Message):
     """The end user. Stored only as a keyed hash. Optional."""
     index_version: _builtins.str
     """The version of the index that the documents came from. Stored with the request."""
+    background: _builtins.bool
+    """Whether nobody is waiting: under a rate limit it queues behind live requests, and does not change model."""
     @_builtins.property
     def documents(self) -> _containers.RepeatedCompositeFieldContainer[_inputs_pb2.Document]:
         """The sources to answer from and cite."""
@@ -132,10 +135,11 @@ class AnswerRequest(_message.Message):
         user_id: _builtins.str = ...,
         filters: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         index_version: _builtins.str = ...,
+        background: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["documents", b"documents", "filters", b"filters", "history", b"history", "images", b"images", "index_version", b"index_version", "question", b"question", "request_id", b"request_id", "session_id", b"session_id", "task", b"task", "user_id", b"user_id", "variables_json", b"variables_json"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["background", b"background", "documents", b"documents", "filters", b"filters", "history", b"history", "images", b"images", "index_version", b"index_version", "question", b"question", "request_id", b"request_id", "session_id", b"session_id", "task", b"task", "user_id", b"user_id", "variables_json", b"variables_json"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

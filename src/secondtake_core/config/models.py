@@ -4,7 +4,7 @@ import os
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import Field, JsonValue, NonNegativeFloat, field_validator, model_validator
+from pydantic import Field, JsonValue, NonNegativeFloat, PositiveInt, field_validator, model_validator
 
 from secondtake_core.config.section import Section, Text
 
@@ -45,6 +45,8 @@ class ModelConfig(Section):
     api_key_env: Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")] | None = None
     price: Price | None = None
     params: dict[str, JsonValue] = {}
+    rpm: PositiveInt | None = None
+    tpm: PositiveInt | None = None
 
     @model_validator(mode="before")
     @classmethod

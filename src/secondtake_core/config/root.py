@@ -16,6 +16,7 @@ class CallsConfig(Section):
 
     models: ModelNames | None = None
     attempts: Annotated[int, Field(ge=1, le=10)] = 3
+    hedge: bool = True
     first_token_timeout: Seconds = 10
     stall_timeout: Seconds = 10
 

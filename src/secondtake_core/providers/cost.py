@@ -3,13 +3,9 @@
 from secondtake.v1.attempt_pb2 import Usage
 from secondtake_core.config import Price
 from secondtake_core.providers.provider import Prompt, Reply
+from secondtake_core.usage import estimate_tokens
 
 _TOKENS_A_PICTURE = 1_500
-
-
-def estimate_tokens(text: str) -> int:
-    """Four bytes a token is near enough for English and, at three bytes a syllable, for Korean."""
-    return -(-len(text.encode()) // 4)
 
 
 def estimate_input_tokens(prompt: Prompt) -> int:
@@ -17,8 +13,8 @@ def estimate_input_tokens(prompt: Prompt) -> int:
     return sum(map(estimate_tokens, texts)) + _TOKENS_A_PICTURE * len(prompt.pictures)
 
 
-def usage_of(prompt: Prompt, reply: Reply, price: Price | None) -> Usage:
-    if reply.input_tokens is None and not reply.parts and not reply.thinking_chars:
+def usage_of(prompt: Prompt, reply: Reply, price: Price | None, was_read: bool = False) -> Usage:
+    if not was_read and reply.input_tokens is None and not reply.parts and not reply.thinking_chars:
         return Usage(cost_usd=0)
     fresh = estimate_input_tokens(prompt) if reply.input_tokens is None else reply.input_tokens
     written = reply.output_tokens

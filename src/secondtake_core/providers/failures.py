@@ -13,13 +13,21 @@ class Failure(Exception):
     """A call that gave no usable reply. `summary` is in our words; `message`, the provider's, is for logs only."""
 
     def __init__(
-        self, outcome: pb.Outcome.ValueType, summary: str, *, message: str = "", retry_after: float | None = None
+        self,
+        outcome: pb.Outcome.ValueType,
+        summary: str,
+        *,
+        message: str = "",
+        retry_after: float | None = None,
+        ours: bool = False,
     ) -> None:
         super().__init__(summary)
         self.outcome = outcome
         self.summary = summary
         self.message = message
         self.retry_after = retry_after
+        # Whether a limit of our own caused it, so that it is not held against the model.
+        self.ours = ours
         # Set when several calls have already failed alike, so that asking this model again is no use.
         self.repeated = False
 

@@ -1,13 +1,25 @@
 """The models that one service calls, and what it has learnt about each."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 from secondtake import InvalidRequest
 from secondtake_core.config import CallsConfig, Config, ModelConfig
 from secondtake_core.config.models import KEY_VARIABLES
 from secondtake_core.errors import SetupError
+from secondtake_core.providers.breaker import Breaker
+from secondtake_core.providers.hedge import Hedges
+from secondtake_core.providers.limiter import Limiter
 from secondtake_core.providers.provider import Provider
+
+Limiters = dict[str, Limiter]
+
+
+def limiters_for(config: Config) -> Limiters:
+    """Services in one process share these, since a provider counts their calls together."""
+    return {name: Limiter(one.rpm, one.tpm) for name, one in config.models.items() if one.rpm or one.tpm}
 
 
 @dataclass
@@ -16,15 +28,30 @@ class Model:
     config: ModelConfig
     provider: Provider
     gives_logprobs: bool
+    limiter: Limiter | None = None
+    breaker: Breaker = field(default_factory=Breaker)
+    hedges: Hedges = field(default_factory=Hedges)
+    # Called when the breaker opens.
+    watchers: set[Callable[[], None]] = field(default_factory=set)
+    # Calls that lost a race, and wait on for their first token.
+    running_on: dict[object, asyncio.Task[Any]] = field(default_factory=dict)
     # On the monotonic clock: until then, the provider is known to be short of capacity for us.
     rate_limited_until: float = 0.0
 
 
 class Models:
-    def __init__(self, config: Config, settings: CallsConfig, order: Sequence[str], used: Sequence[str]) -> None:
+    def __init__(
+        self,
+        config: Config,
+        settings: CallsConfig,
+        order: Sequence[str],
+        used: Sequence[str],
+        limiters: Limiters | None = None,
+    ) -> None:
         """Raises SetupError when one of the models in `used` lacks its key. Others with a key can still be named."""
         self.settings = settings
         self._order = order
+        limiters = limiters_for(config) if limiters is None else limiters
         if used and config.keyless:
             raise SetupError(
                 f"no model to call: set {' or '.join(KEY_VARIABLES.values())}, or add `models` to the config"
@@ -34,7 +61,7 @@ class Models:
                 raise SetupError(f"models.{name}: {problem}")
         # A task that is added later may name any model, and needs no restart if its key is there.
         self._by_name = {
-            name: Model(name, model, _provider(model), gives_logprobs=model.provider == "openai")
+            name: Model(name, model, _provider(model), model.provider == "openai", limiters.get(name))
             for name, model in config.models.items()
             if name in used or (used and model.provider != "local" and not key_problem(model))
         }
@@ -49,6 +76,9 @@ class Models:
 
     async def aclose(self) -> None:
         for model in self._by_name.values():
+            for task in model.running_on.values():
+                task.cancel()
+            await asyncio.gather(*model.running_on.values(), return_exceptions=True)
             await model.provider.close()
 
 
