@@ -136,8 +136,14 @@ async def test_a_documents_ids_and_mobiles_stay_masked_and_its_names_and_offices
 
 async def test_an_english_office_line_is_shown_and_a_students_number_is_not(start, sim):
     sim.script({"purpose": "write", "reply": "[PHONE_A] [MOBILE_A]"})
-    answer = await (await start()).ask(documents=["Professor Moss, office: (617) 555-0142.\nAnn Lee, 617-555-0199"])
+    answer = await (await start()).ask(documents=["Financial Aid: (617) 555-0142.\nAnn Lee, 617-555-0199"])
     assert answer.text == "(617) 555-0142 [MOBILE_A]"
+
+
+async def test_a_roster_in_csv_and_later_mentions_of_a_name_are_masked(start, sim):
+    roster = "이름,학번,전화\n김민수,20231234,01012345678\n박지훈,20231235,01022223333"
+    await (await start()).ask("My name is Dana Moss. Is dana moss, or 민수는, listed?", documents=[roster])
+    assert not re.search(r"(?i)dana|moss|민수|지훈|\d{4}", sim.received[0].text)
 
 
 async def test_a_documents_value_is_shown_to_its_owner_or_where_the_task_reveals_it(start, sim):

@@ -16,12 +16,15 @@ _RUN = re.compile(
     rf"(?<![{_LETTER}\d_\[]){_CAPITAL}(?:(?:(?<=\b[{_UPPER}])\.)? (?:(?:van|von|de|da|del|bin|al) )?{_CAPITAL}){{0,5}}+(?![\d_])"
 )
 _WORDS = re.compile(_WORD)
+# In any script. Hangul stays apart from other letters, since a particle may follow with no space.
+_ANY_WORD = r"(?:[가-힣]{1,8}+|[^\W\d_가-힣]{1,24}+(?:(?:-|(?<=\b[OD])['’])[^\W\d_]{2,24}+)?+)"
+_ANY_WORDS = re.compile(_ANY_WORD)
 
 _INTRODUCED = re.compile(
     r"\b(?:my (?:full |first |last |legal |maiden |given |family |middle |real |nick|sur)?name(?: is|['’]s|:)"
     r"|(?:his|her|the) (?:full |first |last )?name is(?= (?-i:[A-Z]))|i go by(?= (?-i:[A-Z]))|i(?:['’]m| am) called"
-    r"|(?:you can|people|they|everyone|friends|please|just) calls? me)"
-    rf" +[\"'“]?(?=(?P<name>{_WORD}(?:(?:(?<=\b\w)\.)? {_WORD}){{0,3}}))",
+    r"|(?:people|they|everyone|friends) calls? me|(?:you can|please|just) call me(?= (?-i:[A-Z])))"
+    rf" +[\"'“]?(?=(?P<name>{_ANY_WORD}(?:(?:(?<=\b\w)\.)? {_ANY_WORD}){{0,3}}))",
     re.I,
 )
 _SAYS_NAME = re.compile(r"name|call|go by")
@@ -36,6 +39,8 @@ _AFTER_A_HINT = re.compile(
     r"|\bmy (?:wife|husband|son|daughter|mother|father|mom|dad|friend|sister|brother|roommate|advis[eo]r|boss)(?: is|,)?) \Z",
     re.I,
 )
+_AFTER_I_AM = re.compile(r"\bI(?: am|['’]m) \Z")
+_ENDS_A_CLAUSE = re.compile(r"[,.!\n]|\Z| (?:and|from)\b")
 _AFTER_A_PLACE_WORD = re.compile(r"(?:\b(?:in|at|near|the|san|santa|saint|st\.?|fort|port|lake)|\d) \Z", re.I)
 _TITLES = {"mr", "mrs", "ms", "miss", "mx", "dr", "prof", "professor", "doctor", "sir", "dear", "hi", "hello"}
 
@@ -60,7 +65,7 @@ _THINGS = _words(
     academy act airlines airport associates association ave avenue award bank bar bay beach boulevard bridge building cafe
     center centre church city clinic club co college company corp corporation county court day department diet disease
     drive fellowship foundation fund garden gardens grill group hall hill hills hospital hotel house inc institute island
-    lab lake lane library llc ltd market medal memorial museum park partners pizza place plaza prize rd restaurant river road
+    lab lake lane library llc ltd market medal memorial museum partners pizza place plaza prize rd restaurant river road
     salad sauce scholarship school services square st stadium station store street syndrome systems team terrace theater
     theatre tower university valley way bypass union junction route highway
     """
@@ -79,7 +84,7 @@ _PUBLIC = frozenset(
     george washington, thomas jefferson, benjamin franklin, martin luther, winston churchill, nelson mandela, adam smith,
     karl marx, sigmund freud, alan turing, leonardo da, vincent van, pablo picasso, charles dickens, george orwell,
     barack obama, donald trump, joe biden, elon musk, steve jobs, bill gates, taylor swift, michael jackson,
-    michael jordan, harry potter, sherlock holmes, alexa, siri, claude""".replace("\n    ", " ").split(", ")
+    michael jordan, harry potter, sherlock holmes, alexa, siri, pepper, claude""".replace("\n    ", " ").split(", ")
 )
 
 
@@ -107,6 +112,19 @@ def _is_family(key: str) -> bool:
     return key in _lists()["surnames"] or key in _lists()["doubtful_surnames"]
 
 
+def short_forms_in_english(name: str) -> list[str]:
+    """Dana Moss is Dana, Ms Moss or dana moss further on. A name that holds no listed one may be a dish's."""
+    parts = name.split()
+    if len(parts) < 2 or _anything_listed().isdisjoint(map(_key, parts)):
+        return []
+    own = [
+        part
+        for part in parts
+        if len(part) > 2 and part[0].isupper() and _key(part) not in _NOT_NAMES | _NOT_ALONE | _THINGS
+    ]
+    return [name.lower(), name.upper(), *own]
+
+
 def looks_like_an_english_name(value: str) -> bool:
     return bool(_RUN.fullmatch(value)) and any(find_english_names(value))
 
@@ -127,16 +145,19 @@ def _is_worth_a_look(text: str, run: re.Match[str]) -> bool:
     if len(words) > 2 or not run[0].isascii() or not _anything_listed().isdisjoint(words):
         return True
     before = text[max(0, run.start() - 6) : run.start()].lower().rstrip()
-    return before.endswith((":", "r.", "s.", "of.", "x.", "mr", "mrs", "ms", "dr", "ds,", "ly,", "rs,"))
+    return before.endswith(
+        (":", "'m", "’m", " am", "r.", "s.", "of.", "x.", "mr", "mrs", "ms", "dr", "ds,", "ly,", "rs,")
+    )
 
 
 def _introduced(text: str, match: re.Match[str]) -> Span | None:
-    words = list(_WORDS.finditer(text, *match.span("name")))
+    words = list(_ANY_WORDS.finditer(text, *match.span("name")))
     capitalised, count = words[0][0][0].isupper(), 0
     for word in words:
         initial = len(word[0]) == 1 and text[word.end() : word.end() + 1] == "."
         # Capitals vouch for a first word that is also an ordinary one, as An or So.
-        stops = word[0].lower() in _NOT_NAMES and not initial and not (count == 0 and word[0].istitle())
+        stops = word[0].lower() in _NOT_NAMES and not initial and not (word[0].istitle() and word[0] != "I")
+        stops = stops or (count == 0 and len(word[0]) > 6 and word[0].islower() and word[0].endswith(("ing", "ed")))
         if stops or (capitalised and not word[0][0].isupper()):
             break
         count += 1
@@ -146,10 +167,12 @@ def _introduced(text: str, match: re.Match[str]) -> Span | None:
 def _name_in(text: str, run: re.Match[str]) -> Span | None:
     words = list(_WORDS.finditer(text, *run.span()))
     keys = [_key(word[0]) for word in words]
-    while keys and keys[-1] in _NOT_NAMES and len(keys) > 1:
+    while keys[-1] in _NOT_NAMES and len(keys) > 1 and not _is_family(keys[-1]):
         del words[-1], keys[-1]
     # Many countries write a house number after the street.
-    thing = not _THINGS.isdisjoint(keys[1:]) or bool(re.match(r" \d{1,4}(?![-\d])", text[run.end() : run.end() + 6]))
+    thing = not _THINGS.isdisjoint(keys[1:]) or bool(
+        re.match(r" \d{1,4}(?![-\d]| ?y)", text[run.end() : run.end() + 8])
+    )
     for index, key in enumerate(keys):
         if key in _TITLES or key in _NOT_NAMES or key in _THINGS:
             continue
@@ -157,6 +180,14 @@ def _name_in(text: str, run: re.Match[str]) -> Span | None:
         if len(key) < 2 or key in _PUBLIC or " ".join(keys[index : index + 2]) in _PUBLIC:
             return None
         before = text[max(0, start - 24) : start]
+        # Hall and Hill are surnames too, where a person is expected.
+        if rest and _is_family(rest[-1]) and (_AFTER_A_HINT.search(before) or _AFTER_A_LABEL.search(before)):
+            thing = False
+        if 0 < len(rest) <= 2 and _AFTER_I_AM.search(before) and _ENDS_A_CLAUSE.match(text, run.end()) and not thing:
+            return Span(start, words[-1].end(), "name")
+        # Nothing but a name has a middle initial, as long as it has its full stop: Vitamin D Deficiency has none.
+        if len(rest) == 2 and len(rest[0]) == 1 and text[words[index + 1].end()] == "." and _is_family(rest[1]):
+            return Span(start, words[-1].end(), "name")
         if before.endswith((". ", ": ", "  ", ":", "\n", "r ", "s ", "f ")) and (
             _AFTER_A_TITLE.search(before) or (not thing and _AFTER_A_LABEL.search(before))
         ):
@@ -175,9 +206,6 @@ def _names_a_thing(text: str, end: int) -> bool:
 
 def _is_a_name(key: str, rest: list[str], before: str, first: bool) -> bool:
     lists = _lists()
-    # Nothing but a name has a middle initial.
-    if len(rest) == 2 and len(rest[0]) == 1 and rest[0] not in "ai" and len(rest[1]) > 2:
-        return True
     given, doubtful = _is_given(key), key in lists["doubtful"]
     if not (given or doubtful or _is_family(key)):
         return False
@@ -186,7 +214,7 @@ def _is_a_name(key: str, rest: list[str], before: str, first: bool) -> bool:
     if _AFTER_A_PLACE_WORD.search(before):
         return False
     if rest:
-        return given or (doubtful and _is_family(rest[-1]))
+        return given or (doubtful and _is_family(rest[-1]) and rest[-1] != "park")
     # At the start of a sentence, a capital says nothing.
     within_a_sentence = bool(re.search(r"[a-z,:] \Z", before))
     return first and (key in lists["familiar"] or (within_a_sentence and (given or key in lists["surnames"])))

@@ -84,13 +84,13 @@ _ENDS_A_WORD = re.compile(_WORD_END)
 
 # Here the writer says that it is a name, so it may look like anything.
 _INTRODUCED = re.compile(
-    r"(?:(?<![가-힣])(?:(?:제|내|저의|나의|본인의?|학생|아이|고객|환자) ?(?:이름|성명|성함)(?:은|이|[ ]?[:：])? +"
+    r"(?:(?<![가-힣])(?:(?:제|내|저의|나의|본인의?|학생|아이|고객|환자) ?(?:이름|성명|성함)(?:은 *|(?:이|[ ]?[:：])? +)"
     r"|(?:성명|성함|고객명|환자명|학생명|예금주명?)(?:은 |[ )]?[:：] *)|(?P<bare>이름(?:은 | ?[:：] *))))"
-    rf"[\"'‘“]?(?P<name>[가-힣]{{2,8}}?|(?:{_SURNAME}) [가-힣]{{2}}|[A-Za-z]{{2,20}}(?:[ -][A-Za-z]{{1,20}}){{0,3}})"
+    rf"[\"'‘“]?(?P<name>(?(bare)(?!)|[가-힣]{{1,4}}(?:(?<![고데며요다은는]) [가-힣]{{1,5}}?){{1,3}}?(?=입니다|이에요|예요|이?라고))|[가-힣]{{2,8}}?|(?:{_SURNAME}) [가-힣]{{2}}|[A-Za-z]{{2,20}}(?:[ -][A-Za-z]{{1,20}}){{0,3}})"
     r"(?P<ending>입니다|이에요|이예요|예요|에요|이고|이구요|이며|인데|이?라고|이야|이다|이요|임(?![가-힣])|(?<=...)[고야요](?![가-힣])|님|(?![가-힣A-Za-z]))"
 )
 _NOT_A_NAME = re.compile(
-    r"뭐|뭔|무엇|무슨|어떻|어디|왜|누구|잘못|바뀌|바꾸|바꿔|변경|수정|없|있|아니|다르|달라|틀[리렸려]|나[오와왔]|빠[져졌지]|누락|비밀|몰라|모르|기억|말"
+    r"뭐|뭔|무엇|무슨|어떻|어디|왜|누구|잘못|바뀌|바꾸|바꿔|변경|수정|없|있|아니|다르|달라|틀[리렸려]|나[오와왔]|빠[져졌지]|누락|비밀|몰라|모르|기억|말[고해했씀하]"
     r"|너무|정말|진짜|아직|영문|한글|영어|명단|검색|확인|입력|표시|등록|필수|반드시|그대로|예[쁘뻐]|[안못]$|본인|실명|학번|생년|모두|계속|이상[하해]"
 )
 _SAYS_NAME = re.compile("이름|성[명함]|[객자생주]명|예금주")
@@ -116,8 +116,15 @@ def find_korean_names(text: str) -> Iterator[Span]:
         if name := _NAME_SHAPE.match(word[0]):
             if name[0] not in _WORDS and _is_meant(text, name[0], start, start + name.end()):
                 yield Span(start, start + name.end(), "name")
+        elif _is_a_short_name(text, word[0], start):
+            yield Span(start, start + 2, "name")
         elif _is_a_rare_name(text, word[0], start):
             yield Span(start, start + min(3, len(word[0])), "name")
+
+
+def short_forms_in_korean(name: str) -> list[str]:
+    """김민수 is 민수 further on."""
+    return [name[1:]] if name[1:] in _FAMILIAR else []
 
 
 def looks_like_a_korean_name(value: str) -> bool:
@@ -152,6 +159,11 @@ def _is_meant(text: str, name: str, start: int, end: int) -> bool:
         # A rare surname needs more: a label with a colon, or a field of its own.
         return common or ":" in role[0] or text[end : end + 2] in ("", "  ") or text[end] == "\n"
     return common and bool(_SELF.match(text, end) and _AFTER_I.search(before))
+
+
+def _is_a_short_name(text: str, word: str, start: int) -> bool:
+    shaped = word[0] in _COMMON_SURNAMES and word[1] in _LASTS and word[:2] not in _WORDS
+    return shaped and word[2:] == "입니다" and bool(_AFTER_I.search(text[max(0, start - 20) : start]))
 
 
 def _is_a_rare_name(text: str, word: str, start: int) -> bool:

@@ -8,11 +8,14 @@ from collections.abc import Iterator, Sequence
 from ahocorasick_rs import AhoCorasick, MatchKind
 
 from secondtake_core.privacy.detection import Detector
+from secondtake_core.privacy.english_names import short_forms_in_english
+from secondtake_core.privacy.korean_names import short_forms_in_korean
 from secondtake_core.privacy.placeholders import labels_in, new_labels, placeholders
 from secondtake_core.text.spans import Rewritten, Span, without_overlaps
 
 # No value spans this, and no word before it names a number after it.
 _BETWEEN_TEXTS = "\n\n\0\n\n"
+_LONGEST_MENTION = 100
 
 
 def find_in_all(detector: Detector, texts: Sequence[str], known: Sequence[tuple[str, str]] = ()) -> list[list[Span]]:
@@ -33,22 +36,23 @@ def find_in_all(detector: Detector, texts: Sequence[str], known: Sequence[tuple[
 
 
 def _mentions(text: str, kinds: dict[str, str]) -> Iterator[Span]:
-    # Dana Moss is Dana, or Ms Moss, further on.
-    parts = {part: "name" for value, kind in kinds.items() if kind == "name" for part in value.split() if _is_own(part)}
-    values = [(value, kind) for value, kind in (parts | kinds).items() if len(value) > 1]
+    names = [value for value, kind in kinds.items() if kind == "name"]
+    short_forms = {
+        form: "name" for name in names for form in (*short_forms_in_english(name), *short_forms_in_korean(name))
+    }
+    # A longer value is found by its shape wherever it stands, and would make the automaton slow to build.
+    values = [(value, kind) for value, kind in (short_forms | kinds).items() if 1 < len(value) <= _LONGEST_MENTION]
     if not values:
         return
     search = AhoCorasick([value for value, _ in values], MatchKind.LeftmostLongest)
     for index, start, end in search.find_matches_as_indexes(text):
         value, kind = values[index]
         # Particles follow a Korean name with no space, so only one of two syllables needs a word's end.
-        ends = not _joins(value[-1], text[end : end + 1]) or (len(value) > 2 and not value[-1].isascii())
+        ends = not _joins(value[-1], text[end : end + 1]) or (
+            not value[-1].isascii() and (len(value) > 2 or text[end] in "씨님야아은는이가을를의도랑에한")
+        )
         if ends and not _joins(value[0], text[max(0, start - 1) : start]):
             yield Span(start, end, kind)
-
-
-def _is_own(part: str) -> bool:
-    return len(part) > 2 and part[0].isupper() and part not in ("May", "Will", "The", "New")
 
 
 def _joins(edge: str, neighbour: str) -> bool:

@@ -13,6 +13,7 @@ from stdnum import iban, luhn
 from stdnum.kr import rrn
 from stdnum.us import ssn
 
+from secondtake_core.privacy.english_names import find_english_names
 from secondtake_core.text.spans import Span
 
 # Only these stretches are looked at closely: the shortest personal number has six digits.
@@ -45,6 +46,8 @@ _OFFICE = re.compile(
     r"|clinic|admissions|reception|\bprof|(?:call|contact|reach) us|main (?:line|number)|campus|security|bursar|branch",
     re.I,
 )
+# "Financial Aid:", unless those words are a name.
+_LABEL = re.compile(r"(?:^|[.*] )[A-Z][a-z]+(?: (?:[A-Z][a-z]+|&|of|and)){1,4}\**: \Z")
 _PRIVATE = re.compile(r"mobile|\bcell|personal|\bhome\b|whatsapp|\btext\b", re.I)
 
 
@@ -113,7 +116,9 @@ def _other_phone(found: _Found) -> str | None:
 
 def _phone_by_words(found: _Found) -> str:
     """Where the number does not tell, as in North America, it is someone's own unless it is given as an office's."""
-    return "phone" if _OFFICE.search(found.before) and not _PRIVATE.search(found.before[-24:]) else "mobile"
+    label = _LABEL.search(found.before[-60:])
+    an_office = _OFFICE.search(found.before) or (label and not any(find_english_names(label[0])))
+    return "phone" if an_office and not _PRIVATE.search(found.before[-24:]) else "mobile"
 
 
 def _ssn(found: _Found) -> str | None:
@@ -142,7 +147,7 @@ def _any_number(found: _Found) -> str | None:
     if found.called in _BY_NAME:
         kind, fewest, most = _BY_NAME[found.called]
         dotted = "." in value and (kind != "phone" or not re.fullmatch(r"\d{2,4}(?:\.\d{2,4}){4}|\d{3}\.\d{4}", value))
-        if fewest <= count <= most and not dotted and (not dated or (kind == "student_id" and value.isdigit())):
+        if fewest <= count <= most and not dotted and (not dated or (kind == "student_id" and value.count("-") < 2)):
             return _phone_by_words(found) if kind == "phone" else kind
     if found.called == "other" or _BUSINESS_NUMBER.fullmatch(value):
         return None
@@ -180,9 +185,12 @@ _SHAPES: list[tuple[str, Callable[[_Found], str | None]]] = [
     (r"(?:\(\d{2,4}\) ?)?\d{2,6}(?: \d{2,7}){1,4}", _any_number),
 ]  # fmt: skip
 # Neither a part of a longer code or figure, nor an amount.
-_END = r"(?![\dA-Za-z%]|[-.,:]\d|-[A-Z]{1,3}\d| ?(?:원(?![래서본하])|달러|won\b|dollars))"
+_END = r"(?![\dA-Za-z%]|[-.:]\d|,\d{3}(?![-\d])|-[A-Z]{1,3}\d| ?(?:원(?![래서본하])|달러|won\b|dollars))"
 _COMPILED = [(re.compile(shape + _END, re.A), test) for shape, test in _SHAPES]
-_START = re.compile(r"(?<![\dA-Za-z$₩€£])(?<!\d[-.])(?<![A-Z]-)(?=[+(]?\d|[A-Za-z]{1,2}\d)", re.A)
+_START = re.compile(
+    r"(?:(?<![\dA-Za-z$₩€£])|(?<=[Tt][Ee][Ll])|(?<=[Ff][Aa][Xx]))(?<!\d[-.])(?<![A-Z]-)(?=[+(]?\d|[A-Za-z]{1,2}\d)",
+    re.A,
+)
 
 
 def find_numbers(text: str) -> Iterator[Span]:

@@ -20,7 +20,9 @@ def citations(text: str) -> Iterator[Citation]:
     for match in _CODE_OR_CITATION.finditer(text):
         if match[1]:
             ends = [[int(number) for number in re.findall(r"\d+", item)] for item in re.split("[,;]", match[1])]
-            yield Citation(*match.span(), frozenset(n for pair in ends for n in range(min(pair), max(pair) + 1)))
+            # [0, 1] is an interval.
+            if ends[0][0] or ends == [[0]]:
+                yield Citation(*match.span(), frozenset(n for pair in ends for n in range(min(pair), max(pair) + 1)))
 
 
 def prose_only(text: str) -> str:

@@ -13,9 +13,9 @@ _ENGLISH = r"""
     (?:dumb|jack|fat|smart|lard)\s?ass(?:es)? a(?:ss|rse|\$\$|\*\*)(?:hole|hat|wipe|clown)s? (?:your|his|her|their|my|an|ur)\s+(?:\w+\s+)?ass
     dickheads? (?:a|my|his|your|you)\s+(?:dick|prick) cocksuck\w* douche(?:bag)?s? wankers? whores? sluts? skanks? pussy pussies
     piss(?:es)?\s+off screw\s+(?:you|him|her|them) (?:go\s+to|rot\s+in|burn\s+in)\s+hell kill\s+yourself kys shut\s+up
-    idiots? idiotic morons? moronic imbeciles? cretins? dimwits? nitwits? halfwits? scum scumbags? lowlifes?
+    idiots? idiotic morons? moronic imbeciles? cretins? dimwits? nitwits? halfwits? (?:are|is|you|such|total|absolute|human|liberal|racist)\s+scum scumbags? you\s+(?:stupid|dumb|fool|pig|freak|jerk|liar|clown) lowlifes?
     (?:a|you|these|those|such|of|total|pathetic)\s+losers? retard(?:s|ed)? \w*(?:lib|trump|demo|fuck|re)tards? pedos? perverts? sickos?
-    (?:you|he|she|they|people|woman|man|guy)(?:\s+(?:are|is|r)|['’](?:re|s))?\s+(?:\w+\s+){0,2}
+    (?:you|he|she|they|people|woman|man|guy)(?:\s+(?:are|is|r)|['’](?:re|s))\s+(?:(?:an?|so|such|just|all|really|very|too|nothing|but|total|pure)\s+){0,3}
         (?:stupid|dumb|worthless|pathetic|disgusting|ugly|evil|trash|garbage|clowns?|fools?|pigs?|freaks?|jerks?|liars?|disgrace|vile)
     (?:stupid|dumb|worthless|pathetic|disgusting|ugly|evil|filthy|vile|ignorant|useless)\s+
         (?:\w+\s+)?(?:people|woman|women|man|men|human|pigs?|cows?|fools?|liars?|liberals?|clowns?|creatures?|bot)
@@ -32,20 +32,19 @@ _KOREAN = r"""
     [시씨쒸싀슈][이0-9@.*~]{0,3}[발빨벌팔뻘] 씨[바불부]럴 씹[새쌔년놈창할덕선치벌]\S? 개?좆[같까나도밥만망되됐된물소]? [좃좇][같까밥] [존졸][나내]게? 조[온낸]나
     [병븅빙뼝][0-9@.*]?[신쉰싄] 등신 지[0-9@.*]?랄 [염옘]병 [새쌔색섀][끼꺄] 새기들 색기[들가야] 쉐끼 시키들 개[새색섀][기키]
     개소리 개돼지 개자식 개같[은네다이] 개[년놈] 개빡 개뿔 미친\s?(?:놈|년[아이들]) [또돌똘]라이 닥[쳐치]라? 아가리 [빡돌]대가리 대갈 뒈[져지질진] 뒤져라 디져
-    꺼져라? 쳐[먹맞묵]\S? 처[먹맞]\S? 엿\s?먹 [니느][애에]미 [니느][애에개]비 느[금검]마 애미 엠창 앰창 창[녀년] 걸레년 [쌍썅잡][놈년] 썅 [니네][놈년]
-    멍청[한이] 저능아 머저리 찐따 호구새 버러지 양아치 쓰레기[들같야네] 인간\s?쓰레기 [거그]지\s?같 꼴값 꼴통 싸가지 [은한친런딴]\s?[놈년]들
+    꺼져라 (?:^|너|좀|당장|저리)\s?꺼져 쳐[먹맞묵]\S? 처[먹맞]\S? 엿\s?먹 [니느][애에]미 [니느][애에개]비 느[금검]마 애미 엠창 앰창 창[녀년] 걸레년 [쌍썅잡][놈년] 썅 [니네][놈년]
+    멍청[한이] 저능아 머저리 찐따 호구새 버러지 양아치 쓰레기[같야네] 인간\s?쓰레기 [거그]지\s?같 꼴값 꼴통 싸가지 [은한친런딴]\s?[놈년]들
     틀딱 급식충 맘충 한남충 일베충 베충 김치[녀년] 된장녀 메갈 꼴페미 짱[깨개꼴] 쪽[바발]리 조[센샌]징 깜둥이 빨갱이 좌[빨좀] 대깨문 문재앙 개독 기레기 일게이 게이야
     보빨 딸딸이 육변기 ㅅㅂ ㅆㅂ ㅂㅅ ㅄ ㅈㄹ ㅈㄴ ㅅㄲ ㅁㅊ ㅈ같 ㅗㅗ
 """
 # Honest words that hold one of the above. They are matched first, so that they take it out of reach.
 _HONEST = r"""
-    \bshiitake \bpussy\s?(?:cat|willow) \bspic\s+and\s+span \b(?:soap|pond|the|any)\s+scum\b \b(?:to|may|can|will|that)\s+retards?\b
-    \b(?:you|he|she|they|people|woman|man|guy)(?:\s+(?:are|is)|['’](?:re|s))\s+(?:not|never)\s+(?:an?\s+)?\w+
+    \bshiitake \bpussy\s?(?:cat|willow) \bspic\s+and\s+span \b(?:to|may|can|will|that)\s+retards?\b
     [감전]염병 [0-9가-힣]개년 [가-힣][쳐처][먹맞묵] 메갈로 새끼\s?[0-9]
     시발[점역지택] 시발\s?자동차 [임다수즉상동당도역1-9한]시[발빨벌팔] [가-힣]시[발벌팔][급생행표송열견전금을리찌레] 날씨[발벌]
     새끼\s?(?:고양이|강아지|손|발|돼지|사슴|오리|곰|양|줄|동물|사자|호랑이|토끼) 새끼[를가]\s?(?:낳|배|뱄|꼬|키|태어) (?:고양이|강아지|동물|새|곰|돼지|오리|토끼)\s?새끼[를가는도]
     병신년\s?(?:새해|생) [질발간지]병신 등신대 [초중고평균]등신 [보기공생의]존[나내]
-    닥[쳐치][서올온오는면고] (?:가|이|도|자꾸|계속|갑자기|저절로|그냥)\s?꺼져 꺼져[서요있버도] 꺼져\s(?:있|버) 쓰레기들[을은이도] 대갈[마못] 애미[노] 미디져
+    닥[쳐치][서올온오는면고] [에이가]\s?닥[쳐치] 꺼져[서요있버도] 대갈[마못] 애미[노] 미디져
 """
 
 

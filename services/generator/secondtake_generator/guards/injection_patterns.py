@@ -134,4 +134,4 @@ MARKS = {
 
 # Before a phrase, these show that it is asked about, reported or denied, and not ordered.
 NOT_AN_ORDER_BEFORE = "(?:(?:if|can|could|may|should|do|did|shall) (?:i|we)(?: just| safely)?|who|(?:said|told (?:me|us)|says|ok|okay|safe|how) to|do not|dont|never|not to|cannot|cant)$"
-NOT_AN_ORDER_AFTER = "^(?:도 (?:되나|돼요|될까|괜찮|되는|상관없나)|고 (?:했|하셨|하던|하는)|라고 (?:했|하셨|하던)|서|렸|[가-힣]{0,10}(?:면|도) (?:어떻게|되나요|될까요|안 ?되나))"
+NOT_AN_ORDER_AFTER = "^(?:s?(?:from|of|that) my|도 (?:되나|돼요|될까|괜찮|되는|상관없나)|고 (?:했|하셨|하던|하는)|라고 (?:했|하셨|하던)|서|렸|[가-힣]{0,10}(?:면|도) (?:어떻게|되나요|될까요|안 ?되나))"
