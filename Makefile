@@ -1,12 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LITELLM ?= $(CURDIR)/.venv-litellm
 PRESIDIO ?= $(CURDIR)/.venv-presidio
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
 PROTOC = $(BIN)/python -m grpc_tools.protoc -I protos \
 	--plugin=protoc-gen-mypy=$(BIN)/protoc-gen-mypy --plugin=protoc-gen-mypy_grpc=$(BIN)/protoc-gen-mypy_grpc \
 	--python_out=$(1) --grpc_python_out=$(1) --mypy_out=quiet:$(1) --mypy_grpc_out=quiet:$(1) protos/secondtake/v1/*.proto
 
-.PHONY: install demo test lint protos interop bench bench-guards bench-overlap lock
+.PHONY: install demo test lint protos interop bench bench-guards bench-overlap bench-similar drill lock
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -60,7 +61,18 @@ bench-guards: .venv/dev $(PRESIDIO)/bin/python
 bench-overlap: .venv/dev
 	$(BIN)/python benchmarks/overlap.py "$(DATA)"
 
+bench-similar: .venv/dev
+	$(PIP) --editable '.[embeddings]'
+	$(BIN)/python benchmarks/similar.py "$(DATA)"
+
+$(LITELLM)/bin/python:
+	$(PYTHON) -m venv $(LITELLM)
+	$@ -m pip install --quiet litellm
+
+drill: .venv/dev $(LITELLM)/bin/python
+	$(BIN)/python benchmarks/drill.py --litellm $(LITELLM)/bin/python $(DRILLS)
+
 lock: | $(BIN)/python
 	$(BIN)/python -m pip install --quiet uv
-	$(BIN)/uv pip compile --quiet --universal --all-extras --python-version 3.11 --no-header --no-annotate \
+	$(BIN)/uv pip compile --quiet --universal --extra dev --extra local --extra postgres --python-version 3.11 --no-header --no-annotate \
 		pyproject.toml --output-file requirements.lock

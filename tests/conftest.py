@@ -14,10 +14,11 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def no_settings_from_outside(monkeypatch):
-    """A developer's own keys must never be spent by a test."""
+    """A developer's own keys must never be spent by a test, and no model is downloaded."""
     for name in list(os.environ):
         if name.startswith(("OPENAI_", "ANTHROPIC_", "SECONDTAKE_")) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
 
 
 @pytest.fixture

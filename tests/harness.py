@@ -23,13 +23,13 @@ GPT, CLAUDE = "simulated/gpt-6-luna", "simulated/claude-haiku-5-5"
 
 
 def write_config(path, url, task=None, **sections):
-    """One task, `qa`, on the two default models at the simulator."""
+    """One task, `qa`, on the two default models at the simulator. It reuses no answer unless a test asks for that."""
     config = {
         "models": {
             "gpt": {"provider": "openai", "model": "gpt-6-luna", "base_url": url},
             "claude": {"provider": "anthropic", "model": "claude-haiku-5-5", "base_url": url},
         },
-        "tasks": {"qa": {"steps": [{"name": "answer"}]} | (task or {})},
+        "tasks": {"qa": {"steps": [{"name": "answer"}], "cache": {"ttl": 0}} | (task or {})},
     }
     for name, changes in sections.pop("model_changes", {}).items():
         config["models"][name] |= changes

@@ -97,3 +97,9 @@ async def test_bad_input_gets_one_line_and_no_provider_call(config, sim, tmp_pat
             refused(["init"], "already exists"),
         )
     assert not sim.received
+
+
+async def test_a_drill_runs_on_the_users_own_config_and_calls_none_of_its_models(config, sim):
+    drilled = await run("drill", "429s", "--config", config(), "--json")
+    assert json.loads(drilled.out)["429s"]["answered_by"] == {"fallback": 60}
+    assert not sim.received

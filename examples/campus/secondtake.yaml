@@ -8,3 +8,6 @@ tasks:
           Question: {{ question }}
     # With nothing to cite, a model would make the rules up.
     require_documents: true
+    stream: live
+    # The rules are the same for every student. Embeddings are used if the `embeddings` extra is installed.
+    cache: {shared: true, similar: embeddings}

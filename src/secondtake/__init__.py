@@ -1,23 +1,29 @@
 """Clients for the Secondtake router. The generated messages and stubs are in `secondtake.v1`."""
 
 from secondtake.answer import Answer
-from secondtake.client import AsyncClient, Client
+from secondtake.client import AsyncClient, Client, Event
 from secondtake.errors import InvalidRequest, NoOutput, NotFound, SecondtakeError, Unauthenticated, Unavailable
 from secondtake.request import DocumentDict, TurnDict
-from secondtake.v1.router_pb2 import Source
+from secondtake.v1.router_pb2 import Progress, Source, Sources
+from secondtake.v1.stream_pb2 import Delta, Restart
 from secondtake.v1.take_pb2 import Method, Verdict
 
 __all__ = [
     "Answer",
     "AsyncClient",
     "Client",
+    "Delta",
     "DocumentDict",
+    "Event",
     "InvalidRequest",
     "Method",
     "NoOutput",
     "NotFound",
+    "Progress",
+    "Restart",
     "SecondtakeError",
     "Source",
+    "Sources",
     "TurnDict",
     "Unauthenticated",
     "Unavailable",

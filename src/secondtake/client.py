@@ -1,6 +1,6 @@
 """The blocking and the asyncio client of the router."""
 
-from collections.abc import Iterator
+from collections.abc import AsyncGenerator, Generator, Iterator
 from contextlib import contextmanager
 from typing import Self, Unpack
 
@@ -10,8 +10,23 @@ from secondtake.answer import Answer
 from secondtake.channel import OPTIONS, ROUTER_ADDRESS, shared_token, token_metadata
 from secondtake.errors import from_rpc_error
 from secondtake.request import RequestOptions, build_request
-from secondtake.v1.router_pb2 import AnswerRequest, GetAnswerRequest
+from secondtake.v1.router_pb2 import (
+    AnswerStreamRequest,
+    AnswerStreamResponse,
+    DropCacheRequest,
+    GetAnswerRequest,
+    Progress,
+    Sources,
+)
 from secondtake.v1.router_pb2_grpc import RouterServiceStub
+from secondtake.v1.stream_pb2 import Delta, Restart
+
+Event = Sources | Progress | Delta | Restart | Answer
+
+
+def _event(message: AnswerStreamResponse) -> Event | None:
+    name = message.WhichOneof("event")
+    return Answer(message.answer) if name == "answer" else getattr(message, name) if name else None
 
 
 class _Connection:
@@ -42,12 +57,27 @@ class Client(_Connection):
         self, task: str, question: str = "", *, timeout: float | None = None, **options: Unpack[RequestOptions]
     ) -> Answer:
         """Run `task`. `timeout` is in seconds; with none, the task's `deadline` holds."""
-        return self.send(build_request(task, question, options), timeout=timeout)
-
-    def send(self, request: AnswerRequest, *, timeout: float | None = None) -> Answer:
-        """`answer` for a request that is already a message."""
+        request = build_request(task, question, options)
         with self._named_errors():
             return Answer(self._router.Answer(request, timeout=timeout, metadata=self._metadata))
+
+    def stream(
+        self, task: str, question: str = "", *, timeout: float | None = None, **options: Unpack[RequestOptions]
+    ) -> Generator[Event, None, None]:
+        """`answer`, as events that end with the `Answer`. Closing the iterator early cancels the request."""
+        request = AnswerStreamRequest(request=build_request(task, question, options))
+        call = self._router.AnswerStream(request, timeout=timeout, metadata=self._metadata)
+        try:
+            with self._named_errors():
+                yield from filter(None, map(_event, call))
+        finally:
+            call.cancel()
+
+    def drop_cache(self, *, task: str = "", request_id: str = "") -> int:
+        """Stops a task's answers, or one answer, from being reused. Returns how many entries went."""
+        with self._named_errors():
+            request = DropCacheRequest(task=task, request_id=request_id)
+            return self._router.DropCache(request, timeout=30, metadata=self._metadata).dropped
 
     def get_answer(self, request_id: str, *, timeout: float | None = 30) -> Answer:
         """The stored answer to an earlier request."""
@@ -77,12 +107,29 @@ class AsyncClient(_Connection):
         self, task: str, question: str = "", *, timeout: float | None = None, **options: Unpack[RequestOptions]
     ) -> Answer:
         """Run `task`. `timeout` is in seconds; with none, the task's `deadline` holds."""
-        return await self.send(build_request(task, question, options), timeout=timeout)
-
-    async def send(self, request: AnswerRequest, *, timeout: float | None = None) -> Answer:
-        """`answer` for a request that is already a message."""
+        request = build_request(task, question, options)
         with self._named_errors():
             return Answer(await self._router.Answer(request, timeout=timeout, metadata=self._metadata))
+
+    async def stream(
+        self, task: str, question: str = "", *, timeout: float | None = None, **options: Unpack[RequestOptions]
+    ) -> AsyncGenerator[Event, None]:
+        """`answer`, as events that end with the `Answer`. Closing the iterator early cancels the request."""
+        request = AnswerStreamRequest(request=build_request(task, question, options))
+        call = self._router.AnswerStream(request, timeout=timeout, metadata=self._metadata)
+        try:
+            with self._named_errors():
+                async for message in call:
+                    if event := _event(message):
+                        yield event
+        finally:
+            call.cancel()
+
+    async def drop_cache(self, *, task: str = "", request_id: str = "") -> int:
+        """Stops a task's answers, or one answer, from being reused. Returns how many entries went."""
+        with self._named_errors():
+            request = DropCacheRequest(task=task, request_id=request_id)
+            return (await self._router.DropCache(request, timeout=30, metadata=self._metadata)).dropped
 
     async def get_answer(self, request_id: str, *, timeout: float | None = 30) -> Answer:
         """The stored answer to an earlier request."""

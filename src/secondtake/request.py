@@ -40,6 +40,8 @@ class RequestOptions(TypedDict, total=False):
     user_id: str | int | None
     filters: Mapping[str, str | int] | None
     index_version: str | None
+    background: bool | None
+    """Nobody is waiting: under a rate limit, queue behind live requests."""
 
 
 def build_request(task: str, question: str, options: RequestOptions) -> AnswerRequest:
@@ -57,6 +59,8 @@ def _set(request: AnswerRequest, name: str, value: Any) -> None:
         getattr(request, name).extend(_converted(f"{name}[{i}]", _LISTS[name], item) for i, item in enumerate(value))
     elif name == "variables":
         request.variables_json = json.dumps(_mapping(value), ensure_ascii=False, allow_nan=False)
+    elif name == "background":
+        request.background = value
     elif name == "filters":
         request.filters.update({key: _text(item) for key, item in _mapping(value).items()})
     elif name in ("task", "question") or name in RequestOptions.__annotations__:

@@ -91,6 +91,20 @@ def guard(
 
 
 @app.command()
+def drop_cache(
+    task: Annotated[str, typer.Option("--task", "-t", help="Drop all of this task's entries.")] = "",
+    request_id: Annotated[str, typer.Option(help="Drop the entry that this request made or was answered from.")] = "",
+    address: Annotated[str | None, typer.Option(help="A running router, in place of the config's database.")] = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Stop a task's answers, or one answer, from being reused."""
+    from secondtake_cli.cache import run_drop
+
+    run_drop(config, address, task, request_id, as_json)
+
+
+@app.command()
 def up(
     grpc_port: Annotated[int, typer.Option(min=0, max=65535, help="The router's port.")] = PORTS[Service.router],
     host: Host = "127.0.0.1",
@@ -138,6 +152,21 @@ def simulate(
     from secondtake_cli.simulate import run_simulator
 
     run_simulator(script, port, as_json)
+
+
+@app.command()
+def drill(
+    names: Annotated[list[str] | None, typer.Argument(help="Such as 500s or hang; by default all but flaky.")] = None,
+    task: Annotated[str | None, typer.Option("--task", "-t", help="The task; by default the only one.")] = None,
+    request_file: Annotated[Path | None, typer.Option("--input", "-i", help="A request to send, as for ask.")] = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Rehearse outages on your own config, with the simulator in the place of every model."""
+    from secondtake_cli.drills.command import run_drills
+    from secondtake_cli.request_file import gather_request
+
+    run_drills(config, gather_request(request_file, None, {"task": task}), names or [], as_json)
 
 
 def main() -> None:

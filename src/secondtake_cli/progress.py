@@ -1,27 +1,44 @@
-"""What the services are doing while `ask` waits, on standard error."""
+"""What `ask` shows while it waits, on standard error."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator
 
 import structlog
-from rich.console import Console
-from rich.text import Text
+from rich.console import Console, Group
+from rich.live import Live
+from rich.spinner import Spinner
 from structlog.typing import EventDict
 
+from secondtake import Answer, Delta, Event, Progress, Restart, Unavailable
+from secondtake_cli.show import plain
 
-@contextmanager
-def progress(first: str) -> Iterator[None]:
-    """A spinner on a terminal, and plain lines elsewhere. It takes the place of the services' logs."""
+
+def log_only_errors() -> None:
+    """For a command that runs the services itself: what went wrong with an attempt is in its answer."""
     console = Console(stderr=True, soft_wrap=True)
-    with console.status(Text(first)) as status:
 
-        def show(_logger: object, level: str, event: EventDict) -> EventDict:
-            if "take" in event:
-                line = Text(f"{event['event'].capitalize()} take {event['take']}")
-                status.update(line) if console.is_terminal else console.print(line)
-            elif level == "error":
-                console.print(Text(" ".join(map(str, event.values()))))
-            raise structlog.DropEvent
+    def show(_logger: object, level: str, event: EventDict) -> EventDict:
+        if level == "error":
+            console.print(plain(" ".join(map(str, event.values()))))
+        raise structlog.DropEvent
 
-        structlog.configure(processors=[show])
-        yield
+    structlog.configure(processors=[show])
+
+
+async def watch(events: AsyncIterator[Event]) -> Answer:
+    """On a terminal, the stage and the text so far, wiped at the end. Elsewhere, a line for each stage."""
+    console, spinner, text = Console(stderr=True, soft_wrap=True), Spinner("dots"), ""
+    with Live(spinner, console=console, transient=True) as live:
+        async for event in events:
+            match event:
+                case Progress():
+                    spinner.update(text=plain(f"{event.stage.capitalize()} take {event.take}"))
+                    if not console.is_terminal:
+                        console.print(spinner.text)
+                case Delta():
+                    text += event.text
+                case Restart():
+                    text = ""
+                case Answer():
+                    return event
+            live.update(Group(plain(text), spinner))
+    raise Unavailable("the stream ended with no answer")

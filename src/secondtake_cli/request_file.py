@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from secondtake import InvalidRequest
+from secondtake_core.config import Config
 
 
 def gather_request(path: Path | None, variables: str | None, flags: dict[str, Any]) -> dict[str, Any]:
@@ -14,6 +15,12 @@ def gather_request(path: Path | None, variables: str | None, flags: dict[str, An
     if variables is not None:
         request["variables"] = _json_object("--variables", variables)
     return request | {name: value for name, value in flags.items() if value is not None}
+
+
+def only_task(config: Config) -> str:
+    if len(config.tasks) > 1:
+        raise InvalidRequest("task", f"choose one with --task: {', '.join(config.tasks)}")
+    return next(iter(config.tasks))
 
 
 def _from_file(path: Path) -> dict[str, Any]:

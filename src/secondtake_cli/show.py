@@ -9,11 +9,16 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from secondtake import Answer, Method, Verdict
+from secondtake import Answer, Method, Source, Verdict
 from secondtake.v1.attempt_pb2 import Usage
 from secondtake.v1.take_pb2 import Action, Finding, Score, Take
 
 _COLOURS = {Verdict.VERDICT_PASSED: "green", Verdict.VERDICT_UNJUDGED: "yellow", Verdict.VERDICT_ABSTAINED: "yellow"}
+_REUSED = {
+    Source.SOURCE_CACHE: "from the cache",
+    Source.SOURCE_STALE: "an expired answer",
+    Source.SOURCE_SIMILAR: "a similar question's answer",
+}
 # A model's or a user's text must not be able to drive the terminal.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -51,7 +56,9 @@ def show_answer(answer: Answer) -> None:
         _show_take(console, take, with_text=not (take.chosen and answer.outputs))
     if answer.response.pick_reason:
         console.print(plain(f"Picked because {answer.response.pick_reason}."))
-    facts = filter(None, [answer.model, _spent(answer.usage), f"request {answer.request_id}"])
+    facts = filter(
+        None, [_REUSED.get(answer.source), answer.model, _spent(answer.usage), f"request {answer.request_id}"]
+    )
     console.print(_verdict(answer.verdict), plain("· " + " · ".join(facts), "dim"), soft_wrap=True)
 
 

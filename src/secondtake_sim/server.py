@@ -2,6 +2,8 @@
 
 import asyncio
 import random
+import re
+import zlib
 from collections import Counter, deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -41,6 +43,7 @@ class Simulator:
         app = web.Application(client_max_size=64 * 1024 * 1024)
         app.router.add_post("/v1/chat/completions", partial(self._handle, "openai", OpenAIWire()))
         app.router.add_post("/v1/messages", partial(self._handle, "anthropic", AnthropicWire()))
+        app.router.add_post("/v1/embeddings", _embed)
         app.router.add_put("/script", self._replace_script)
         runner = web.AppRunner(app, handler_cancellation=True, access_log=None, shutdown_timeout=0.1)
         await runner.setup()
@@ -79,6 +82,14 @@ class Simulator:
                 self._used[index] += 1
                 return rule
         return _NO_RULE
+
+
+async def _embed(http: web.Request) -> web.Response:
+    """Counts of the text's words, whatever the script says: texts that share their words are close."""
+    vector = [0.0] * 64
+    for word in re.findall(r"\w+", str((await http.json())["input"]).lower()):
+        vector[zlib.crc32(word.encode()) % len(vector)] += 1
+    return web.json_response({"object": "list", "data": [{"index": 0, "embedding": vector}]}, headers=_MARK)
 
 
 async def _respond(http: web.Request, wire: Wire, request: Received, rule: Rule) -> web.StreamResponse:

@@ -11,7 +11,7 @@ import pytest
 
 from harness import free_port
 from processes import running
-from secondtake import AsyncClient, Method, Verdict
+from secondtake import AsyncClient, Delta, Method, Restart, Verdict
 from secondtake.v1.attempt_pb2 import OUTCOME_FAILED, OUTCOME_OK, OUTCOME_UNFIT
 
 QUESTION = "What is the capital of France?"
@@ -54,7 +54,7 @@ def services(exits, tmp_path):
     """Starts the three services as a process each, and returns a client and the router's address."""
 
     async def start(models, tasks, writers, judges):
-        patient = {"first_token_timeout": 120, "stall_timeout": 60}
+        patient = {"hedge": False, "first_token_timeout": 120, "stall_timeout": 60}
         config = {"generator": patient | {"models": writers}, "judge": patient | {"models": judges, "samples": 3}}
         path = tmp_path / "secondtake.yaml"
         path.write_text(json.dumps(config | {"models": models, "tasks": tasks}))
@@ -159,3 +159,20 @@ async def test_grpcurl_gets_an_answer_by_reflection_alone(llama, services, tmp_p
     answer = json.loads((await process.communicate())[0])
     assert "Paris" in answer["text"]
     assert answer["source"] == "SOURCE_MODEL"
+
+
+async def test_the_server_is_killed_in_the_middle_of_a_live_stream(llama, services):
+    first, second = await llama(), await llama()
+    models = {"first": model("openai", first, ignore_eos=True), "second": model("anthropic", second, temperature=0)}
+    tasks = {"qa": {"steps": [{"max_tokens": 400}], "criteria": {}, "stream": "live"}}
+    client, _ = await services(models, tasks, ["first", "second"], ["second"])
+    shown, restarts = "", 0
+    async for event in client.stream("qa", QUESTION):
+        if isinstance(event, Restart):
+            shown, restarts = "", restarts + 1
+        elif isinstance(event, Delta):
+            shown += event.text
+            if len(shown) > 40 and first.process.returncode is None:
+                first.process.kill()
+    assert (restarts, event.text, event.model, list(event.findings)) == (1, shown, "smol-anthropic", [])
+    assert [one.outcome for one in event.takes[0].attempts] == [OUTCOME_FAILED] * 3 + [OUTCOME_OK]

@@ -23,6 +23,7 @@ from secondtake_core.usage import total_usage
 from secondtake_generator import structured
 from secondtake_generator.guards.answer import AnswerGuards
 from secondtake_generator.guards.request import guard_request
+from secondtake_generator.live import LiveText
 from secondtake_generator.prompts import TemplateFault, lacks_answer, prompt_for, rendered, template_values
 
 # What both providers take without shrinking it again.
@@ -38,23 +39,30 @@ async def checked(request: GenerateRequest) -> tuple[dict[str, Any], Sequence[Pi
     return template_values(request.steps, request.inputs), await prepare_images(request.inputs.images, _LONGEST_SIDE)
 
 
-async def generate(request: GenerateRequest, models: Models, deadline: Deadline) -> pb.Take:
+async def generate(request: GenerateRequest, models: Models, deadline: Deadline, live: LiveText) -> pb.Take:
     """The take. For a caller other than the router, masks the request on the way in and restores on the way out."""
     policy = policy_of(request.guards)
     if request.masked:
-        return await _write(request, policy, models, deadline)
+        return await _write(request, policy, models, deadline, live)
     notes = [("earlier_findings", finding.detail) for finding in request.earlier_findings]
     entered = await off_the_loop_if_large(request.inputs, lambda: enter(request.inputs, policy, notes))
+    live.restored = entered.masker.restored
     for finding, detail in zip(request.earlier_findings, entered.others, strict=True):
         finding.detail = detail
-    take = pb.Take(verdict=pb.VERDICT_BLOCKED) if entered.blocked else await _write(request, policy, models, deadline)
+    take = (
+        pb.Take(verdict=pb.VERDICT_BLOCKED)
+        if entered.blocked
+        else await _write(request, policy, models, deadline, live)
+    )
     take.findings.extend(entered.findings)
     for step, written in zip(request.steps, take.steps, strict=False):
         written.output = entered.masker.restored(written.output, in_json=bool(step.schema_json))
     return take
 
 
-async def _write(request: GenerateRequest, policy: Policy, models: Models, deadline: Deadline) -> pb.Take:
+async def _write(
+    request: GenerateRequest, policy: Policy, models: Models, deadline: Deadline, live: LiveText
+) -> pb.Take:
     inputs = request.inputs
     take = await off_the_loop_if_large(inputs, lambda: guard_request(inputs, policy))
     values, pictures = await checked(request)
@@ -68,13 +76,15 @@ async def _write(request: GenerateRequest, policy: Policy, models: Models, deadl
             if take.verdict:
                 break
             system, user = rendered(step, values, inputs)
+            shown = request.live and step.name == request.steps[-1].name and not step.schema_json
             work = Work(
                 models.settings,
                 deadline,
                 attempts,
                 step.name,
                 background=request.background,
-                kind=f"{step.name} {hash(step.prompt) % 256} {bool(pictures)}",
+                on_text=partial(live.follow, guards) if shown else None,
+                kind=f"{hash((step.name, step.prompt)) % 256} {bool(pictures)}",
             )
             prompt = prompt_for(step, system, user, request, pictures, guards.withheld)
             reply = await with_fallback(work, order, partial(Lane.attempt, prompt=prompt))

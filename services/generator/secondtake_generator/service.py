@@ -7,33 +7,55 @@ from functools import partial
 import structlog
 
 from secondtake.v1 import generator_pb2, generator_pb2_grpc
-from secondtake.v1.generator_pb2 import GenerateRequest, GenerateResponse
+from secondtake.v1.generator_pb2 import EmbedRequest, EmbedResponse, GenerateRequest, GenerateResponse
+from secondtake.v1.guards_pb2 import GuardPolicy
+from secondtake.v1.inputs_pb2 import Inputs
 from secondtake_core.config import Config
+from secondtake_core.guards.entry import enter
+from secondtake_core.guards.policy import policy_of
 from secondtake_core.inputs import raise_if_rejected
 from secondtake_core.providers.models import Limiters, Models
 from secondtake_core.rpc.calls import Context, deadline_of, handling
 from secondtake_core.rpc.server import serving
+from secondtake_core.rpc.streams import Sent, relay
 from secondtake_generator.chain import generate
+from secondtake_generator.embedding import Embedder
+from secondtake_generator.live import LiveText
 
 log = structlog.get_logger()
 
 
 class Generator(generator_pb2_grpc.GeneratorServiceServicer):
-    def __init__(self, models: Models) -> None:
+    def __init__(self, models: Models, embedder: Embedder) -> None:
         self._models = models
+        self._embedder = embedder
 
-    async def Generate(self, request: GenerateRequest, context: Context) -> AsyncIterator[GenerateResponse]:
+    # The stubs know only handlers that yield, which gRPC does not close when their caller leaves.
+    async def Generate(self, request: GenerateRequest, context: Context) -> None:  # type: ignore[override]
+        live, sent = LiveText(), Sent()
+
+        def news() -> list[GenerateResponse]:
+            return [GenerateResponse(**event) for event in sent.catch_up(live.cleared())]
+
         async with handling(context, "generator", request.request_id):
-            take = await generate(request, self._models, deadline_of(context))
+            work = generate(request, self._models, deadline_of(context), live)
+            take = await (relay(work, live.changed, news, context) if request.live else work)
             log.info("written", steps=len(take.steps), attempts=len(take.attempts))
             # The take goes first even so: earlier steps were paid for.
-            yield GenerateResponse(take=take)
+            await context.write(GenerateResponse(take=take))
             raise_if_rejected(take)
+
+    async def Embed(self, request: EmbedRequest, context: Context) -> EmbedResponse:
+        async with handling(context, "generator", request.request_id):
+            inputs = Inputs(question=request.text)
+            enter(inputs, policy_of(GuardPolicy()))
+            return EmbedResponse(vector=await self._embedder.vector(inputs.question), model=self._embedder.model)
 
 
 @asynccontextmanager
 async def serve_generator(config: Config, host: str, port: int, limiters: Limiters | None = None) -> AsyncIterator[str]:
     models = Models(config, config.generator, config.generator_order, config.generator_models(), limiters)
-    add = partial(generator_pb2_grpc.add_GeneratorServiceServicer_to_server, Generator(models))
-    async with aclosing(models), serving(generator_pb2.DESCRIPTOR, add, host, port) as address:
+    embedder = Embedder(config)
+    add = partial(generator_pb2_grpc.add_GeneratorServiceServicer_to_server, Generator(models, embedder))
+    async with aclosing(models), aclosing(embedder), serving(generator_pb2.DESCRIPTOR, add, host, port) as address:
         yield address

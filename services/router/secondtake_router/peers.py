@@ -10,7 +10,7 @@ import structlog
 from secondtake import InvalidRequest, Unavailable
 from secondtake.channel import OPTIONS, shared_token, token_metadata
 from secondtake.errors import from_rpc_error
-from secondtake.v1.generator_pb2 import GenerateRequest
+from secondtake.v1.generator_pb2 import EmbedRequest, EmbedResponse, GenerateRequest
 from secondtake.v1.generator_pb2_grpc import GeneratorServiceStub
 from secondtake.v1.judge_pb2 import ScoreRequest, ScoreResponse, WriteRubricRequest, WriteRubricResponse
 from secondtake.v1.judge_pb2_grpc import JudgeServiceStub
@@ -36,14 +36,19 @@ class Peers:
         self._judge = JudgeServiceStub(self._channels[1])
         self._metadata = token_metadata(shared_token())
 
-    async def generate(self, request: GenerateRequest, deadline: Deadline) -> Take:
+    async def generate(self, request: GenerateRequest, deadline: Deadline, show: Callable[[str], None]) -> Take:
+        """`show` gets the whole of a live request's text so far, each time that it changes."""
+
         async def call() -> Take:
             events = self._generator.Generate(request, timeout=deadline.left, metadata=self._metadata)
-            takes = []
+            takes, text = [], ""
             try:
                 async for event in events:
                     if event.HasField("take"):
                         takes.append(event.take)
+                    else:
+                        text = "" if event.HasField("restart") else text + event.delta.text
+                        show(text)
             except grpc.aio.AioRpcError:
                 # A take that arrived tells of its own failure, and of what it spent.
                 if not takes:
@@ -60,6 +65,13 @@ class Peers:
     async def write_rubric(self, request: WriteRubricRequest, deadline: Deadline) -> WriteRubricResponse:
         write = self._judge.WriteRubric
         return await _retried("judge", lambda: write(request, timeout=deadline.left, metadata=self._metadata))
+
+    async def embed(self, request: EmbedRequest, seconds: float) -> EmbedResponse:
+        """Tried once: an embedding is never worth a wait."""
+        try:
+            return await self._generator.Embed(request, timeout=seconds, metadata=self._metadata)
+        except grpc.aio.AioRpcError:
+            return EmbedResponse()
 
     async def aclose(self) -> None:
         for channel in self._channels:

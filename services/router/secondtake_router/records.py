@@ -7,11 +7,12 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from secondtake.v1.router_pb2 import AnswerRequest, AnswerResponse
+from secondtake.v1.router_pb2 import SOURCE_SIMILAR, SOURCE_STALE, AnswerRequest, AnswerResponse, Source
 from secondtake.v1.take_pb2 import VERDICT_UNAVAILABLE, VERDICT_UNJUDGED, Verdict
 from secondtake_core.store.engine import insert_if_new
 from secondtake_core.store.tables import answers, versions
 from secondtake_core.usage import total_usage
+from secondtake_router import cache_entries
 from secondtake_router.database import Database
 from secondtake_router.responses import without_text
 from secondtake_router.run import Run
@@ -37,6 +38,7 @@ class Record:
 class _Waiting:
     row: dict[str, Any]
     version: Version
+    cache_entry: dict[str, Any] | None
     # Resolves to whether the row got its standing, or to the error that kept it from being stored.
     outcome: asyncio.Future[bool | Exception]
 
@@ -50,9 +52,9 @@ class Records:
         self._stored_versions: set[str] = set()
         self._writer = asyncio.create_task(self._write_groups())
 
-    async def add(self, run: Run, response: AnswerResponse) -> bool:
+    async def add(self, run: Run, response: AnswerResponse, cache_entry: dict[str, Any] | None) -> bool:
         """Returns once the answer is committed: False when another router had answered this request first."""
-        outcome = await asyncio.shield(self._enqueue(run, response, "answered"))
+        outcome = await asyncio.shield(self._enqueue(run, response, "answered", cache_entry))
         if isinstance(outcome, Exception):
             raise outcome
         return outcome
@@ -74,8 +76,10 @@ class Records:
         await self._queue.join()
         self._writer.cancel()
 
-    def _enqueue(self, run: Run, response: AnswerResponse, ending: Ending) -> asyncio.Future[bool | Exception]:
-        waiting = _Waiting(self._row(run, response, ending), run.version, asyncio.Future())
+    def _enqueue(
+        self, run: Run, response: AnswerResponse, ending: Ending, cache_entry: dict[str, Any] | None = None
+    ) -> asyncio.Future[bool | Exception]:
+        waiting = _Waiting(self._row(run, response, ending), run.version, cache_entry, asyncio.Future())
         self._queue.put_nowait(waiting)
         return waiting.outcome
 
@@ -98,6 +102,8 @@ class Records:
             "start_time": run.start_time,
             "seconds": time.time() - run.start_time,
             "verdict": Verdict.Name(response.verdict),
+            "source": Source.Name(response.source),
+            "cache_key": run.cache_key,
             "model": response.model or None,
             "input_tokens": spent.input_tokens,
             "output_tokens": spent.output_tokens,
@@ -136,6 +142,8 @@ class Records:
             if losers := [row | {"standing": None} for row, first in zip(rows, firsts, strict=True) if not first]:
                 # They were paid for all the same.
                 connection.execute(sa.insert(answers), losers)
+            if entries := [waiting.cache_entry for waiting in group if waiting.cache_entry]:
+                cache_entries.put(connection, entries)
             return firsts
 
         firsts = await self._database.run(write)
@@ -152,7 +160,7 @@ _FIND = (
 
 
 def _standing(run: Run, response: AnswerResponse) -> int | None:
-    # With no text there is nothing to give a repeat.
-    if response.verdict == VERDICT_UNAVAILABLE or run.task.omit_text:
+    # An outage reply is run again when it is repeated. With no text there is nothing to give a repeat.
+    if response.verdict == VERDICT_UNAVAILABLE or run.source in (SOURCE_STALE, SOURCE_SIMILAR) or run.task.omit_text:
         return None
     return AWAITING_A_JUDGE if response.verdict == VERDICT_UNJUDGED and run.task.criteria else FINAL

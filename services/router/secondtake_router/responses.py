@@ -1,7 +1,10 @@
 """From the takes of a run to what the caller gets."""
 
+from collections.abc import Collection, Iterable
+
 from secondtake.v1 import take_pb2 as pb
-from secondtake.v1.router_pb2 import SOURCE_MODEL, SOURCE_STATIC, AnswerRequest, AnswerResponse
+from secondtake.v1.inputs_pb2 import Document
+from secondtake.v1.router_pb2 import SOURCE_MODEL, SOURCE_STATIC, AnswerRequest, AnswerResponse, SourceDocument
 from secondtake_core.text.citations import citations
 from secondtake_core.text.language import is_korean
 from secondtake_core.usage import total_usage
@@ -37,7 +40,7 @@ def full_response(run: Run, chosen: pb.Take) -> AnswerResponse:
     response = AnswerResponse(
         request_id=run.request.request_id,
         verdict=pb.VERDICT_ABSTAINED if withheld else chosen.verdict,
-        source=SOURCE_MODEL if wrote else SOURCE_STATIC,
+        source=(run.source or SOURCE_MODEL) if wrote else SOURCE_STATIC,
         model=chosen.steps[-1].model if wrote else "",
         takes=run.takes,
         findings=[*run.admitted.entered.findings, *chosen.findings],
@@ -54,10 +57,7 @@ def full_response(run: Run, chosen: pb.Take) -> AnswerResponse:
     # In JSON, [1] is a list.
     prose = [response.outputs.get(step.name, "") for step in run.task.steps if not step.schema_json]
     cited = {number for output in prose for citation in citations(output) for number in citation.numbers}
-    for number, document in enumerate(run.inputs.documents, 1):
-        response.sources.add(
-            number=number, id=document.id, title=document.title, url=document.url, cited=number in cited
-        )
+    response.sources.extend(_sources(run.inputs.documents, cited))
     return response
 
 
@@ -72,10 +72,25 @@ def for_caller(stored: AnswerResponse, run: Run, request: AnswerRequest) -> Answ
         response.outputs[name] = restored(output, in_json[name])
     if response.outputs:
         response.text = response.outputs[run.task.steps[-1].name]
-    # The id and the URL are the caller's keys to its own documents; a title may be shown to the user.
-    for source, document in zip(response.sources, request.documents, strict=True):
-        source.id, source.url, source.title = document.id, document.url, restored(source.title)
+    cited = {source.number for source in response.sources if source.cited}
+    response.ClearField("sources")
+    response.sources.extend(sources_for_caller(run, request, cited))
     return response
+
+
+def sources_for_caller(run: Run, request: AnswerRequest, cited: Collection[int] = ()) -> list[SourceDocument]:
+    sources = _sources(request.documents, cited)
+    # The id and the URL are the caller's keys to its own documents; a title may be shown to the user.
+    for source, masked in zip(sources, run.inputs.documents, strict=True):
+        source.title = run.admitted.entered.masker.restored(masked.title)
+    return sources
+
+
+def _sources(documents: Iterable[Document], cited: Collection[int]) -> list[SourceDocument]:
+    return [
+        SourceDocument(number=number, id=one.id, title=one.title, url=one.url, cited=number in cited)
+        for number, one in enumerate(documents, 1)
+    ]
 
 
 def without_text(response: AnswerResponse) -> AnswerResponse:

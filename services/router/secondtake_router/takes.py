@@ -3,20 +3,28 @@
 import asyncio
 from collections.abc import Sequence
 
-import structlog
-
 from secondtake import InvalidRequest, SecondtakeError, Unavailable
+from secondtake.v1.attempt_pb2 import OUTCOME_CANCELLED, Attempt, Usage
 from secondtake.v1.generator_pb2 import GenerateRequest
 from secondtake.v1.judge_pb2 import ScoreRequest
 from secondtake.v1.take_pb2 import VERDICT_UNAVAILABLE, Score, Take
 from secondtake.v1.task_pb2 import Criterion
 from secondtake_core.inputs import leave_out_dropped, raise_if_rejected
+from secondtake_core.usage import estimate_tokens
 from secondtake_router.decisions import grade, has_text, judged_by_other_models, models_that_failed
 from secondtake_router.peers import Peers
 from secondtake_router.rubrics import Rubrics
 from secondtake_router.run import Run
 
-log = structlog.get_logger()
+
+def _cut_off(run: Run, label: str, written: str) -> Take:
+    """A take whose caller left. The generator's own count went with the call, so its usage is an estimate."""
+    inputs = run.inputs
+    read = [inputs.question, inputs.variables_json, run.task.steps[0].system, run.task.steps[0].prompt]
+    read += [one.text for one in inputs.documents] + [one.text for one in inputs.history]
+    usage = Usage(input_tokens=estimate_tokens("".join(read)), output_tokens=estimate_tokens(written), estimated=True)
+    attempt = Attempt(outcome=OUTCOME_CANCELLED, usage=usage)
+    return Take(label=label, verdict=VERDICT_UNAVAILABLE, problem="the caller left", attempts=[attempt])
 
 
 class Takes:
@@ -26,24 +34,32 @@ class Takes:
 
     async def write(self, run: Run, label: str, after: Take | None = None) -> Take:
         """Adds a take to `run`. Only for the first does a caller's mistake raise, since there is no answer to lose."""
-        log.debug("writing", take=label)
+        run.audience.progress("writing", label)
+        # Take B is shown only if it wins.
+        live = run.task.live and run.audience.is_watching and after is None and not run.task.steps[-1].schema_json
         request = GenerateRequest(
             request_id=run.request.request_id,
             steps=run.task.steps,
             inputs=run.inputs,
             guards=run.task.guards,
             masked=True,
+            live=live,
             background=run.request.background,
             earlier_findings=[finding for finding in after.findings if finding.retake] if after else (),
         )
         try:
-            take = await self._peers.generate(request, run.deadline)
+            take = await self._peers.generate(request, run.deadline, run.audience.show)
+        except asyncio.CancelledError:
+            run.takes.append(_cut_off(run, label, run.audience.text if live else ""))
+            raise
         except (Unavailable, InvalidRequest) as error:
             if isinstance(error, InvalidRequest) and after is None:
                 raise
             take = Take(verdict=VERDICT_UNAVAILABLE, problem=str(error))
         take.label = label
         run.takes.append(take)
+        if live:
+            run.audience.show(take.steps[-1].output if has_text(take) else "")
         if after is None:
             raise_if_rejected(take)
         return take
@@ -54,7 +70,7 @@ class Takes:
             return
         scored = {score.criterion for score in take.scores}
         if missing := [criterion for criterion in run.task.criteria if criterion.name not in scored]:
-            log.debug("judging", take=take.label)
+            run.audience.progress("judging", take.label)
             scores, take.problem = await self._score(run, take, missing, run.task.judge_models)
             take.scores.extend(scores)
         grade(take, run.task)

@@ -24,21 +24,26 @@ _sym_db = _symbol_database.Default()
 
 from secondtake.v1 import guards_pb2 as secondtake_dot_v1_dot_guards__pb2
 from secondtake.v1 import inputs_pb2 as secondtake_dot_v1_dot_inputs__pb2
+from secondtake.v1 import stream_pb2 as secondtake_dot_v1_dot_stream__pb2
 from secondtake.v1 import take_pb2 as secondtake_dot_v1_dot_take__pb2
 from secondtake.v1 import task_pb2 as secondtake_dot_v1_dot_task__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dsecondtake/v1/generator.proto\x12\rsecondtake.v1\x1a\x1asecondtake/v1/guards.proto\x1a\x1asecondtake/v1/inputs.proto\x1a\x18secondtake/v1/take.proto\x1a\x18secondtake/v1/task.proto\"\x80\x02\n\x0fGenerateRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\"\n\x05steps\x18\x02 \x03(\x0b\x32\x13.secondtake.v1.Step\x12%\n\x06inputs\x18\x03 \x01(\x0b\x32\x15.secondtake.v1.Inputs\x12\x30\n\x10\x65\x61rlier_findings\x18\x04 \x03(\x0b\x32\x16.secondtake.v1.Finding\x12*\n\x06guards\x18\x05 \x01(\x0b\x32\x1a.secondtake.v1.GuardPolicy\x12\x0e\n\x06masked\x18\x06 \x01(\x08\x12\x12\n\nbackground\x18\x07 \x01(\x08\x12\x0c\n\x04live\x18\x08 \x01(\x08\"@\n\x10GenerateResponse\x12#\n\x04take\x18\x01 \x01(\x0b\x32\x13.secondtake.v1.TakeH\x00\x42\x07\n\x05\x65vent2a\n\x10GeneratorService\x12M\n\x08Generate\x12\x1e.secondtake.v1.GenerateRequest\x1a\x1f.secondtake.v1.GenerateResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dsecondtake/v1/generator.proto\x12\rsecondtake.v1\x1a\x1asecondtake/v1/guards.proto\x1a\x1asecondtake/v1/inputs.proto\x1a\x1asecondtake/v1/stream.proto\x1a\x18secondtake/v1/take.proto\x1a\x18secondtake/v1/task.proto\"\x80\x02\n\x0fGenerateRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\"\n\x05steps\x18\x02 \x03(\x0b\x32\x13.secondtake.v1.Step\x12%\n\x06inputs\x18\x03 \x01(\x0b\x32\x15.secondtake.v1.Inputs\x12\x30\n\x10\x65\x61rlier_findings\x18\x04 \x03(\x0b\x32\x16.secondtake.v1.Finding\x12*\n\x06guards\x18\x05 \x01(\x0b\x32\x1a.secondtake.v1.GuardPolicy\x12\x0e\n\x06masked\x18\x06 \x01(\x08\x12\x12\n\nbackground\x18\x07 \x01(\x08\x12\x0c\n\x04live\x18\x08 \x01(\x08\"\x92\x01\n\x10GenerateResponse\x12#\n\x04take\x18\x01 \x01(\x0b\x32\x13.secondtake.v1.TakeH\x00\x12%\n\x05\x64\x65lta\x18\x02 \x01(\x0b\x32\x14.secondtake.v1.DeltaH\x00\x12)\n\x07restart\x18\x03 \x01(\x0b\x32\x16.secondtake.v1.RestartH\x00\x42\x07\n\x05\x65vent\"0\n\x0c\x45mbedRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\".\n\rEmbedResponse\x12\x0e\n\x06vector\x18\x01 \x03(\x02\x12\r\n\x05model\x18\x02 \x01(\t2\xa5\x01\n\x10GeneratorService\x12M\n\x08Generate\x12\x1e.secondtake.v1.GenerateRequest\x1a\x1f.secondtake.v1.GenerateResponse0\x01\x12\x42\n\x05\x45mbed\x12\x1b.secondtake.v1.EmbedRequest\x1a\x1c.secondtake.v1.EmbedResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'secondtake.v1.generator_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_GENERATEREQUEST']._serialized_start=157
-  _globals['_GENERATEREQUEST']._serialized_end=413
-  _globals['_GENERATERESPONSE']._serialized_start=415
-  _globals['_GENERATERESPONSE']._serialized_end=479
-  _globals['_GENERATORSERVICE']._serialized_start=481
-  _globals['_GENERATORSERVICE']._serialized_end=578
+  _globals['_GENERATEREQUEST']._serialized_start=185
+  _globals['_GENERATEREQUEST']._serialized_end=441
+  _globals['_GENERATERESPONSE']._serialized_start=444
+  _globals['_GENERATERESPONSE']._serialized_end=590
+  _globals['_EMBEDREQUEST']._serialized_start=592
+  _globals['_EMBEDREQUEST']._serialized_end=640
+  _globals['_EMBEDRESPONSE']._serialized_start=642
+  _globals['_EMBEDRESPONSE']._serialized_end=688
+  _globals['_GENERATORSERVICE']._serialized_start=691
+  _globals['_GENERATORSERVICE']._serialized_end=856
 # @@protoc_insertion_point(module_scope)

@@ -40,6 +40,11 @@ class GeneratorServiceStub:
                 request_serializer=secondtake_dot_v1_dot_generator__pb2.GenerateRequest.SerializeToString,
                 response_deserializer=secondtake_dot_v1_dot_generator__pb2.GenerateResponse.FromString,
                 _registered_method=True)
+        self.Embed = channel.unary_unary(
+                '/secondtake.v1.GeneratorService/Embed',
+                request_serializer=secondtake_dot_v1_dot_generator__pb2.EmbedRequest.SerializeToString,
+                response_deserializer=secondtake_dot_v1_dot_generator__pb2.EmbedResponse.FromString,
+                _registered_method=True)
 
 
 class GeneratorServiceServicer:
@@ -54,6 +59,13 @@ class GeneratorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Embed(self, request, context):
+        """Turns a text into a vector, with the config's `embedding` model.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_GeneratorServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -61,6 +73,11 @@ def add_GeneratorServiceServicer_to_server(servicer, server):
                     servicer.Generate,
                     request_deserializer=secondtake_dot_v1_dot_generator__pb2.GenerateRequest.FromString,
                     response_serializer=secondtake_dot_v1_dot_generator__pb2.GenerateResponse.SerializeToString,
+            ),
+            'Embed': grpc.unary_unary_rpc_method_handler(
+                    servicer.Embed,
+                    request_deserializer=secondtake_dot_v1_dot_generator__pb2.EmbedRequest.FromString,
+                    response_serializer=secondtake_dot_v1_dot_generator__pb2.EmbedResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -91,6 +108,33 @@ class GeneratorService:
             '/secondtake.v1.GeneratorService/Generate',
             secondtake_dot_v1_dot_generator__pb2.GenerateRequest.SerializeToString,
             secondtake_dot_v1_dot_generator__pb2.GenerateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Embed(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/secondtake.v1.GeneratorService/Embed',
+            secondtake_dot_v1_dot_generator__pb2.EmbedRequest.SerializeToString,
+            secondtake_dot_v1_dot_generator__pb2.EmbedResponse.FromString,
             options,
             channel_credentials,
             insecure,

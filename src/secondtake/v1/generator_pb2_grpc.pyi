@@ -37,6 +37,8 @@ class GeneratorServiceStub:
     """Runs the steps once. The last message holds the take, also when no model answered.
     When a provider calls the request wrong, INVALID_ARGUMENT follows it.
     """
+    Embed: _grpc.UnaryUnaryMultiCallable[_generator_pb2.EmbedRequest, _generator_pb2.EmbedResponse]
+    """Turns a text into a vector, with the config's `embedding` model."""
 
 @_typing.type_check_only
 class GeneratorServiceAsyncStub(GeneratorServiceStub):
@@ -47,6 +49,8 @@ class GeneratorServiceAsyncStub(GeneratorServiceStub):
     """Runs the steps once. The last message holds the take, also when no model answered.
     When a provider calls the request wrong, INVALID_ARGUMENT follows it.
     """
+    Embed: _aio.UnaryUnaryMultiCallable[_generator_pb2.EmbedRequest, _generator_pb2.EmbedResponse]  # type: ignore[assignment]
+    """Turns a text into a vector, with the config's `embedding` model."""
 
 class GeneratorServiceServicer(metaclass=_abc_1.ABCMeta):
     """Writes takes. It keeps no state and knows no tasks: each request carries its steps."""
@@ -60,5 +64,13 @@ class GeneratorServiceServicer(metaclass=_abc_1.ABCMeta):
         """Runs the steps once. The last message holds the take, also when no model answered.
         When a provider calls the request wrong, INVALID_ARGUMENT follows it.
         """
+
+    @_abc_1.abstractmethod
+    def Embed(
+        self,
+        request: _generator_pb2.EmbedRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_generator_pb2.EmbedResponse, _abc.Awaitable[_generator_pb2.EmbedResponse]]:
+        """Turns a text into a vector, with the config's `embedding` model."""
 
 def add_GeneratorServiceServicer_to_server(servicer: GeneratorServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -10,6 +10,7 @@ from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from secondtake.v1 import attempt_pb2 as _attempt_pb2
 from secondtake.v1 import inputs_pb2 as _inputs_pb2
+from secondtake.v1 import stream_pb2 as _stream_pb2
 from secondtake.v1 import take_pb2 as _take_pb2
 import builtins as _builtins
 import sys
@@ -34,6 +35,12 @@ class _SourceEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Source.ValueTy
     """A model was asked for this request, and the verdict is about what it wrote."""
     SOURCE_STATIC: _Source.ValueType  # 2
     """No model wrote anything, or none was asked: the text is one of the task's fixed replies."""
+    SOURCE_CACHE: _Source.ValueType  # 3
+    """The same request was answered a short while ago, or at the same time."""
+    SOURCE_STALE: _Source.ValueType  # 4
+    """No model answered. This is an expired answer to the same request."""
+    SOURCE_SIMILAR: _Source.ValueType  # 5
+    """No model answered. This is the answer to a similar question, and the verdict is the one that it got there."""
 
 class Source(_Source, metaclass=_SourceEnumTypeWrapper):
     """Where an answer's text came from."""
@@ -44,6 +51,12 @@ SOURCE_MODEL: Source.ValueType  # 1
 """A model was asked for this request, and the verdict is about what it wrote."""
 SOURCE_STATIC: Source.ValueType  # 2
 """No model wrote anything, or none was asked: the text is one of the task's fixed replies."""
+SOURCE_CACHE: Source.ValueType  # 3
+"""The same request was answered a short while ago, or at the same time."""
+SOURCE_STALE: Source.ValueType  # 4
+"""No model answered. This is an expired answer to the same request."""
+SOURCE_SIMILAR: Source.ValueType  # 5
+"""No model answered. This is the answer to a similar question, and the verdict is the one that it got there."""
 Global___Source: _TypeAlias = Source  # noqa: Y015
 
 @_typing.final
@@ -102,7 +115,7 @@ class AnswerRequest(_message.Message):
     user_id: _builtins.str
     """The end user. Stored only as a keyed hash. Optional."""
     index_version: _builtins.str
-    """The version of the index that the documents came from. Stored with the request."""
+    """The version of the index that the documents came from. Part of the cache key."""
     background: _builtins.bool
     """Whether nobody is waiting: under a rate limit it queues behind live requests, and does not change model."""
     @_builtins.property
@@ -119,7 +132,7 @@ class AnswerRequest(_message.Message):
 
     @_builtins.property
     def filters(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
-        """What the caller's search was limited to, such as a year or department. Stored with the request."""
+        """What the caller's search was limited to, such as a year or department. Part of the cache key."""
 
     def __init__(
         self,
@@ -326,3 +339,175 @@ class GetAnswerResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetAnswerResponse: _TypeAlias = GetAnswerResponse  # noqa: Y015
+
+@_typing.final
+class AnswerStreamRequest(_message.Message):
+    """A request to stream."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REQUEST_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def request(self) -> Global___AnswerRequest:
+        """As for `Answer`."""
+
+    def __init__(
+        self,
+        *,
+        request: Global___AnswerRequest | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["request", b"request"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["request", b"request"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AnswerStreamRequest: _TypeAlias = AnswerStreamRequest  # noqa: Y015
+
+@_typing.final
+class Sources(_message.Message):
+    """The request's documents, before any is cited."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SOURCES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def sources(self) -> _containers.RepeatedCompositeFieldContainer[Global___SourceDocument]:
+        """In order. Empty when the request has none."""
+
+    def __init__(
+        self,
+        *,
+        sources: _abc.Iterable[Global___SourceDocument] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["sources", b"sources"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Sources: _TypeAlias = Sources  # noqa: Y015
+
+@_typing.final
+class Progress(_message.Message):
+    """What the router has begun to do."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STAGE_FIELD_NUMBER: _builtins.int
+    TAKE_FIELD_NUMBER: _builtins.int
+    stage: _builtins.str
+    """"writing" or "judging"."""
+    take: _builtins.str
+    """"A" or "B"."""
+    def __init__(
+        self,
+        *,
+        stage: _builtins.str = ...,
+        take: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["stage", b"stage", "take", b"take"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Progress: _TypeAlias = Progress  # noqa: Y015
+
+@_typing.final
+class AnswerStreamResponse(_message.Message):
+    """One event. The deltas since the last restart add up to the answer's `text`."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SOURCES_FIELD_NUMBER: _builtins.int
+    PROGRESS_FIELD_NUMBER: _builtins.int
+    DELTA_FIELD_NUMBER: _builtins.int
+    RESTART_FIELD_NUMBER: _builtins.int
+    ANSWER_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def sources(self) -> Global___Sources:
+        """Always first."""
+
+    @_builtins.property
+    def progress(self) -> Global___Progress:
+        """A stage has begun."""
+
+    @_builtins.property
+    def delta(self) -> _stream_pb2.Delta:
+        """Text to show."""
+
+    @_builtins.property
+    def restart(self) -> _stream_pb2.Restart:
+        """The text shown so far is void: its provider failed, take B won, or a guard blocked it."""
+
+    @_builtins.property
+    def answer(self) -> Global___AnswerResponse:
+        """Always last: what `Answer` would give, already stored."""
+
+    def __init__(
+        self,
+        *,
+        sources: Global___Sources | None = ...,
+        progress: Global___Progress | None = ...,
+        delta: _stream_pb2.Delta | None = ...,
+        restart: _stream_pb2.Restart | None = ...,
+        answer: Global___AnswerResponse | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "delta", b"delta", "event", b"event", "progress", b"progress", "restart", b"restart", "sources", b"sources"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "delta", b"delta", "event", b"event", "progress", b"progress", "restart", b"restart", "sources", b"sources"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_event: _TypeAlias = _typing.Literal["sources", "progress", "delta", "restart", "answer"]  # noqa: Y015
+    _WhichOneofArgType_event: _TypeAlias = _typing.Literal["event", b"event"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_event) -> _WhichOneofReturnType_event | None: ...
+
+Global___AnswerStreamResponse: _TypeAlias = AnswerStreamResponse  # noqa: Y015
+
+@_typing.final
+class DropCacheRequest(_message.Message):
+    """Which cache entries to drop. Set one field."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TASK_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    task: _builtins.str
+    """All of this task's."""
+    request_id: _builtins.str
+    """The entry that this request made, or was answered from."""
+    def __init__(
+        self,
+        *,
+        task: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["request_id", b"request_id", "task", b"task"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DropCacheRequest: _TypeAlias = DropCacheRequest  # noqa: Y015
+
+@_typing.final
+class DropCacheResponse(_message.Message):
+    """What was dropped."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DROPPED_FIELD_NUMBER: _builtins.int
+    dropped: _builtins.int
+    """How many entries."""
+    def __init__(
+        self,
+        *,
+        dropped: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dropped", b"dropped"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DropCacheResponse: _TypeAlias = DropCacheResponse  # noqa: Y015

@@ -43,10 +43,20 @@ class RouterServiceStub:
                 request_serializer=secondtake_dot_v1_dot_router__pb2.AnswerRequest.SerializeToString,
                 response_deserializer=secondtake_dot_v1_dot_router__pb2.AnswerResponse.FromString,
                 _registered_method=True)
+        self.AnswerStream = channel.unary_stream(
+                '/secondtake.v1.RouterService/AnswerStream',
+                request_serializer=secondtake_dot_v1_dot_router__pb2.AnswerStreamRequest.SerializeToString,
+                response_deserializer=secondtake_dot_v1_dot_router__pb2.AnswerStreamResponse.FromString,
+                _registered_method=True)
         self.GetAnswer = channel.unary_unary(
                 '/secondtake.v1.RouterService/GetAnswer',
                 request_serializer=secondtake_dot_v1_dot_router__pb2.GetAnswerRequest.SerializeToString,
                 response_deserializer=secondtake_dot_v1_dot_router__pb2.GetAnswerResponse.FromString,
+                _registered_method=True)
+        self.DropCache = channel.unary_unary(
+                '/secondtake.v1.RouterService/DropCache',
+                request_serializer=secondtake_dot_v1_dot_router__pb2.DropCacheRequest.SerializeToString,
+                response_deserializer=secondtake_dot_v1_dot_router__pb2.DropCacheResponse.FromString,
                 _registered_method=True)
 
 
@@ -64,8 +74,22 @@ class RouterServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def AnswerStream(self, request, context):
+        """`Answer`, with events on the way. Sources come first, and the answer last.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetAnswer(self, request, context):
         """Returns a stored answer.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DropCache(self, request, context):
+        """Stops answers from being reused. Their records stay.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -79,10 +103,20 @@ def add_RouterServiceServicer_to_server(servicer, server):
                     request_deserializer=secondtake_dot_v1_dot_router__pb2.AnswerRequest.FromString,
                     response_serializer=secondtake_dot_v1_dot_router__pb2.AnswerResponse.SerializeToString,
             ),
+            'AnswerStream': grpc.unary_stream_rpc_method_handler(
+                    servicer.AnswerStream,
+                    request_deserializer=secondtake_dot_v1_dot_router__pb2.AnswerStreamRequest.FromString,
+                    response_serializer=secondtake_dot_v1_dot_router__pb2.AnswerStreamResponse.SerializeToString,
+            ),
             'GetAnswer': grpc.unary_unary_rpc_method_handler(
                     servicer.GetAnswer,
                     request_deserializer=secondtake_dot_v1_dot_router__pb2.GetAnswerRequest.FromString,
                     response_serializer=secondtake_dot_v1_dot_router__pb2.GetAnswerResponse.SerializeToString,
+            ),
+            'DropCache': grpc.unary_unary_rpc_method_handler(
+                    servicer.DropCache,
+                    request_deserializer=secondtake_dot_v1_dot_router__pb2.DropCacheRequest.FromString,
+                    response_serializer=secondtake_dot_v1_dot_router__pb2.DropCacheResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -127,6 +161,33 @@ class RouterService:
             _registered_method=True)
 
     @staticmethod
+    def AnswerStream(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/secondtake.v1.RouterService/AnswerStream',
+            secondtake_dot_v1_dot_router__pb2.AnswerStreamRequest.SerializeToString,
+            secondtake_dot_v1_dot_router__pb2.AnswerStreamResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def GetAnswer(request,
             target,
             options=(),
@@ -143,6 +204,33 @@ class RouterService:
             '/secondtake.v1.RouterService/GetAnswer',
             secondtake_dot_v1_dot_router__pb2.GetAnswerRequest.SerializeToString,
             secondtake_dot_v1_dot_router__pb2.GetAnswerResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DropCache(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/secondtake.v1.RouterService/DropCache',
+            secondtake_dot_v1_dot_router__pb2.DropCacheRequest.SerializeToString,
+            secondtake_dot_v1_dot_router__pb2.DropCacheResponse.FromString,
             options,
             channel_credentials,
             insecure,

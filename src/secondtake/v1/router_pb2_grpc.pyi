@@ -39,8 +39,12 @@ class RouterServiceStub:
     def __new__(cls, channel: _aio.Channel) -> RouterServiceAsyncStub: ...
     Answer: _grpc.UnaryUnaryMultiCallable[_router_pb2.AnswerRequest, _router_pb2.AnswerResponse]
     """Writes an answer, has it judged, takes a second try if it falls short, and stores the result."""
+    AnswerStream: _grpc.UnaryStreamMultiCallable[_router_pb2.AnswerStreamRequest, _router_pb2.AnswerStreamResponse]
+    """`Answer`, with events on the way. Sources come first, and the answer last."""
     GetAnswer: _grpc.UnaryUnaryMultiCallable[_router_pb2.GetAnswerRequest, _router_pb2.GetAnswerResponse]
     """Returns a stored answer."""
+    DropCache: _grpc.UnaryUnaryMultiCallable[_router_pb2.DropCacheRequest, _router_pb2.DropCacheResponse]
+    """Stops answers from being reused. Their records stay."""
 
 @_typing.type_check_only
 class RouterServiceAsyncStub(RouterServiceStub):
@@ -53,8 +57,12 @@ class RouterServiceAsyncStub(RouterServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     Answer: _aio.UnaryUnaryMultiCallable[_router_pb2.AnswerRequest, _router_pb2.AnswerResponse]  # type: ignore[assignment]
     """Writes an answer, has it judged, takes a second try if it falls short, and stores the result."""
+    AnswerStream: _aio.UnaryStreamMultiCallable[_router_pb2.AnswerStreamRequest, _router_pb2.AnswerStreamResponse]  # type: ignore[assignment]
+    """`Answer`, with events on the way. Sources come first, and the answer last."""
     GetAnswer: _aio.UnaryUnaryMultiCallable[_router_pb2.GetAnswerRequest, _router_pb2.GetAnswerResponse]  # type: ignore[assignment]
     """Returns a stored answer."""
+    DropCache: _aio.UnaryUnaryMultiCallable[_router_pb2.DropCacheRequest, _router_pb2.DropCacheResponse]  # type: ignore[assignment]
+    """Stops answers from being reused. Their records stay."""
 
 class RouterServiceServicer(metaclass=_abc_1.ABCMeta):
     """What backends call.
@@ -72,11 +80,27 @@ class RouterServiceServicer(metaclass=_abc_1.ABCMeta):
         """Writes an answer, has it judged, takes a second try if it falls short, and stores the result."""
 
     @_abc_1.abstractmethod
+    def AnswerStream(
+        self,
+        request: _router_pb2.AnswerStreamRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_router_pb2.AnswerStreamResponse], _abc.AsyncIterator[_router_pb2.AnswerStreamResponse]]:
+        """`Answer`, with events on the way. Sources come first, and the answer last."""
+
+    @_abc_1.abstractmethod
     def GetAnswer(
         self,
         request: _router_pb2.GetAnswerRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_router_pb2.GetAnswerResponse, _abc.Awaitable[_router_pb2.GetAnswerResponse]]:
         """Returns a stored answer."""
+
+    @_abc_1.abstractmethod
+    def DropCache(
+        self,
+        request: _router_pb2.DropCacheRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_router_pb2.DropCacheResponse, _abc.Awaitable[_router_pb2.DropCacheResponse]]:
+        """Stops answers from being reused. Their records stay."""
 
 def add_RouterServiceServicer_to_server(servicer: RouterServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

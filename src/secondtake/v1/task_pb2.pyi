@@ -160,6 +160,44 @@ class Criterion(_message.Message):
 Global___Criterion: _TypeAlias = Criterion  # noqa: Y015
 
 @_typing.final
+class CachePolicy(_message.Message):
+    """When an answer that passed is used again."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TTL_SECONDS_FIELD_NUMBER: _builtins.int
+    STALE_SECONDS_FIELD_NUMBER: _builtins.int
+    SHARED_FIELD_NUMBER: _builtins.int
+    BY_WORDING_FIELD_NUMBER: _builtins.int
+    BY_EMBEDDINGS_FIELD_NUMBER: _builtins.int
+    ttl_seconds: _builtins.float
+    """Seconds for which it answers the same request. 0 means that no answer is ever reused."""
+    stale_seconds: _builtins.float
+    """Its greatest age, in seconds, for answering the same or a similar question when no model does."""
+    shared: _builtins.bool
+    """Whether one user's answer may serve another."""
+    by_wording: _builtins.bool
+    """Whether a question with the same wording, once normalised, is similar."""
+    by_embeddings: _builtins.bool
+    """Whether a question with a close embedding is similar too."""
+    def __init__(
+        self,
+        *,
+        ttl_seconds: _builtins.float = ...,
+        stale_seconds: _builtins.float = ...,
+        shared: _builtins.bool = ...,
+        by_wording: _builtins.bool = ...,
+        by_embeddings: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["by_embeddings", b"by_embeddings", "by_wording", b"by_wording", "shared", b"shared", "stale_seconds", b"stale_seconds", "ttl_seconds", b"ttl_seconds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CachePolicy: _TypeAlias = CachePolicy  # noqa: Y015
+
+@_typing.final
 class Task(_message.Message):
     """A task with every default filled in. Its hash, with the models that it uses, is its version."""
 
@@ -178,6 +216,8 @@ class Task(_message.Message):
     DEADLINE_SECONDS_FIELD_NUMBER: _builtins.int
     GUARDS_FIELD_NUMBER: _builtins.int
     OMIT_TEXT_FIELD_NUMBER: _builtins.int
+    LIVE_FIELD_NUMBER: _builtins.int
+    CACHE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The name that callers send."""
     pick: Global___Pick.ValueType
@@ -196,6 +236,8 @@ class Task(_message.Message):
     """Seconds that an answer may take when the caller sets no deadline."""
     omit_text: _builtins.bool
     """Whether records keep only figures, and none of the text."""
+    live: _builtins.bool
+    """Whether `AnswerStream` sends take A's text as it is written, and not only the chosen text once it is judged."""
     @_builtins.property
     def steps(self) -> _containers.RepeatedCompositeFieldContainer[Global___Step]:
         """The chain, in order. The last step's output is the answer."""
@@ -211,6 +253,10 @@ class Task(_message.Message):
     @_builtins.property
     def guards(self) -> _guards_pb2.GuardPolicy:
         """What the guards look for, and what they do about it."""
+
+    @_builtins.property
+    def cache(self) -> Global___CachePolicy:
+        """Which earlier answers may be used again."""
 
     def __init__(
         self,
@@ -228,10 +274,12 @@ class Task(_message.Message):
         deadline_seconds: _builtins.float = ...,
         guards: _guards_pb2.GuardPolicy | None = ...,
         omit_text: _builtins.bool = ...,
+        live: _builtins.bool = ...,
+        cache: Global___CachePolicy | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["guards", b"guards"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["cache", b"cache", "guards", b"guards"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["abstain_below_threshold", b"abstain_below_threshold", "abstain_reply", b"abstain_reply", "blocked_reply", b"blocked_reply", "criteria", b"criteria", "deadline_seconds", b"deadline_seconds", "guards", b"guards", "judge_models", b"judge_models", "name", b"name", "omit_text", b"omit_text", "pick", b"pick", "require_documents", b"require_documents", "static_reply", b"static_reply", "steps", b"steps"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["abstain_below_threshold", b"abstain_below_threshold", "abstain_reply", b"abstain_reply", "blocked_reply", b"blocked_reply", "cache", b"cache", "criteria", b"criteria", "deadline_seconds", b"deadline_seconds", "guards", b"guards", "judge_models", b"judge_models", "live", b"live", "name", b"name", "omit_text", b"omit_text", "pick", b"pick", "require_documents", b"require_documents", "static_reply", b"static_reply", "steps", b"steps"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

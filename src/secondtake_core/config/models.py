@@ -10,6 +10,7 @@ from secondtake_core.config.section import Section, Text
 
 KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
 EMBEDDED_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+_LOCAL_EMBEDDING_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 class Price(Section):
@@ -86,6 +87,18 @@ class ModelConfig(Section):
     @property
     def key(self) -> str:
         return os.environ.get(self.key_variable, "").strip() if self.key_variable else ""
+
+
+class EmbeddingConfig(ModelConfig):
+    provider: Literal["openai", "local"]
+    # The cosine at which two questions are one. The default is for the default model.
+    threshold: Annotated[float, Field(gt=0, le=1)] = 0.9
+
+    @model_validator(mode="before")
+    @classmethod
+    def _add_known_defaults(cls, given: Any) -> Any:
+        local = isinstance(given, dict) and given.get("provider") == "local"
+        return {"model": _LOCAL_EMBEDDING_MODEL, **given} if local else given
 
 
 def default_models() -> dict[str, ModelConfig]:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from secondtake_core.config.models import ModelConfig, default_models
+from secondtake_core.config.models import EmbeddingConfig, ModelConfig, default_models
 from secondtake_core.config.section import Seconds, Section, Text
 from secondtake_core.config.tasks import ModelNames, TaskConfig
 from secondtake_core.criteria import is_built_in
@@ -32,6 +32,8 @@ class Config(Section):
     models: Annotated[dict[str, ModelConfig], Field(min_length=1, default_factory=default_models)]
     generator: CallsConfig = CallsConfig()
     judge: JudgeConfig = JudgeConfig()
+    embedding: EmbeddingConfig = EmbeddingConfig.model_validate({"provider": "local"})
+    cache_entries: Annotated[int, Field(ge=1)] = 100_000
     tasks: Annotated[dict[Text, TaskConfig], Field(min_length=1)]
 
     @property

@@ -3,9 +3,9 @@
 import json
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, JsonValue, PositiveInt, field_validator, model_validator
+from pydantic import Field, JsonValue, NonNegativeFloat, PositiveInt, field_validator, model_validator
 
-from secondtake.v1.task_pb2 import PICK_PASSING_FIRST, PICK_WEIGHTED, Criterion, Step, Task
+from secondtake.v1.task_pb2 import PICK_PASSING_FIRST, PICK_WEIGHTED, CachePolicy, Criterion, Step, Task
 from secondtake_core import criteria
 from secondtake_core.config.guards import LimitsConfig, PrivacyConfig, RuleConfig, guard_policy
 from secondtake_core.config.section import Seconds, Section, Text
@@ -53,6 +53,22 @@ class CriterionConfig(Section):
         return criteria.completed(Criterion(name=name, **self.model_dump(exclude_none=True)))
 
 
+class CacheConfig(Section):
+    ttl: NonNegativeFloat = 3600
+    stale: NonNegativeFloat = 86_400
+    shared: bool = False
+    similar: Literal["wording", "embeddings", "never"] = "wording"
+
+    def resolved(self) -> CachePolicy:
+        return CachePolicy(
+            ttl_seconds=self.ttl,
+            stale_seconds=self.stale,
+            shared=self.shared,
+            by_wording=self.similar != "never",
+            by_embeddings=self.similar == "embeddings",
+        )
+
+
 class TaskConfig(Section):
     steps: list[StepConfig]
     models: ModelNames | None = None
@@ -69,6 +85,8 @@ class TaskConfig(Section):
     limits: LimitsConfig = LimitsConfig()
     privacy: PrivacyConfig = PrivacyConfig()
     store_text: bool = True
+    stream: Literal["judged", "live"] = "judged"
+    cache: CacheConfig = CacheConfig()
 
     @field_validator("criteria")
     @classmethod
@@ -101,4 +119,6 @@ class TaskConfig(Section):
             deadline_seconds=self.deadline,
             guards=guard_policy(self.guards, self.limits, self.privacy),
             omit_text=not self.store_text,
+            live=self.stream == "live",
+            cache=self.cache.resolved(),
         )

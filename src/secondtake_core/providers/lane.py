@@ -45,7 +45,7 @@ class Work:
     suspects: frozenset[str] = frozenset()
     # Called whenever the reply that is winning has grown.
     on_text: Callable[[Reply], None] | None = None
-    # Tells apart the first-token times of steps that share a name.
+    # Work of one kind shares its first-token times.
     kind: str = ""
 
 

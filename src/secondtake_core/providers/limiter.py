@@ -21,6 +21,10 @@ class Slot:
     at: float | None = None
 
 
+def _nothing() -> None:
+    pass
+
+
 class Window:
     """The calls of the last minute, and two queues for the next. The time is passed in."""
 
@@ -69,7 +73,9 @@ class Window:
             slot.at = now
             self._made.append(slot)
             self._tokens += slot.tokens
-            slot.granted()
+            # The slot is remembered for a minute, and its caller need not be.
+            granted, slot.granted = slot.granted, _nothing
+            granted()
         return None
 
     def _wait(self, now: float, slots: list[Slot]) -> float:

@@ -62,16 +62,19 @@ class _Chunk(msgspec.Struct):
 _decode = msgspec.json.Decoder(_Chunk).decode
 
 
+def openai_client(config: ModelConfig) -> openai.AsyncOpenAI:
+    return openai.AsyncOpenAI(
+        api_key=config.key or NO_KEY,
+        base_url=config.base_url,
+        max_retries=0,
+        timeout=None,
+        http_client=openai.DefaultAioHttpClient(),
+    )
+
+
 class OpenAIChat(HttpProvider):
     def __init__(self, config: ModelConfig) -> None:
-        client = openai.AsyncOpenAI(
-            api_key=config.key or NO_KEY,
-            base_url=config.base_url,
-            max_retries=0,
-            timeout=None,
-            http_client=openai.DefaultAioHttpClient(),
-        )
-        super().__init__(config, client, "/chat/completions", openai.APIError)
+        super().__init__(config, openai_client(config), "/chat/completions", openai.APIError)
 
     def body(self, prompt: Prompt) -> dict[str, Any]:
         content: str | list[dict[str, Any]] = prompt.user

@@ -1,5 +1,6 @@
 """What every servicer does around a call: names it in the logs, and turns errors into statuses."""
 
+import asyncio
 import re
 import traceback
 from collections.abc import AsyncIterator
@@ -47,6 +48,9 @@ async def handling(context: Context, service: str, request_id: str) -> AsyncIter
         await context.abort(code, message, (("grpc-status-details-bin", status.SerializeToString()),))
     except Unavailable as error:
         await context.abort(grpc.StatusCode.UNAVAILABLE, str(error))
+    except (asyncio.InvalidStateError, grpc.aio.BaseError, grpc._cython.cygrpc.ExecuteBatchError):  # type: ignore[attr-defined]
+        # A write to a caller who has just left. gRPC gives that error no public name.
+        log.info("the caller left")
     except Exception as error:
         # The exception's own text can quote a user's, so only its type and place are logged.
         log.error("crashed", error=type(error).__name__, where="".join(traceback.format_tb(error.__traceback__)))

@@ -58,5 +58,29 @@ answers = sa.Table(
     sa.Column("image_hashes", sa.Text),
     # The `AnswerResponse` message: both takes, with their instructions, scores and attempts.
     sa.Column("response", sa.LargeBinary, nullable=False),
+    sa.Column("source", sa.Text),
+    # The cache entry that this run made, or was answered from.
+    sa.Column("cache_key", sa.Text),
     sa.UniqueConstraint("request_id", "standing", name="answers_one_of_each_standing"),
+)
+
+# Answers that may be used again. `key`, `family` and `wording` are keyed hashes.
+cache = sa.Table(
+    "cache",
+    metadata,
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("task", sa.Text, nullable=False),
+    sa.Column("user_hash", sa.Text),
+    # Of all in the key but the question, and of the question's particulars. NULL if it serves no similar question.
+    sa.Column("family", sa.Text, index=True),
+    # Of the question, normalised.
+    sa.Column("wording", sa.Text, nullable=False),
+    # 32-bit floats, added after the row itself.
+    sa.Column("vector", sa.LargeBinary),
+    sa.Column("vector_model", sa.Text),
+    # Seconds since the Unix epoch.
+    sa.Column("created", sa.Double, nullable=False, index=True),
+    sa.Column("keep_until", sa.Double, nullable=False, index=True),
+    # The chosen `Take` message, masked.
+    sa.Column("take", sa.LargeBinary, nullable=False),
 )

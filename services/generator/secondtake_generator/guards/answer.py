@@ -36,12 +36,7 @@ class AnswerGuards:
         findings: dict[str, dict[str, Finding]] = {}
         for finding, _ in marks:
             findings.setdefault(finding.guard, {}).setdefault(finding.detail, finding)
-        # A personal value is taken out of a blocked take as well, since that is stored.
-        masked = without_overlaps(
-            span._replace(kind=_replacement(finding, output[span.start : span.end]))
-            for finding, span in marks
-            if finding.action == ACTION_MASK or (finding.guard == "pii_leak" and finding.action == ACTION_BLOCK)
-        )
+        masked = masks_for(output, marks)
         if is_json:
             # A bare number's replacement has to be a string.
             masked = [span._replace(kind=f'"{span.kind}"') if _is_bare(output, span) else span for span in masked]
@@ -50,7 +45,7 @@ class AnswerGuards:
         ]
         return Rewritten(output, masked).text, kept
 
-    def marks(self, output: str, field: str, is_json: bool = False) -> Iterator[Marked]:
+    def marks(self, output: str, field: str, is_json: bool = False, figures: bool = True) -> Iterator[Marked]:
         policy, documents = self._policy, self._inputs.documents
         personal = policy.detector.find(output, names=False)
         if policy.is_on("pii_leak"):
@@ -65,7 +60,7 @@ class AnswerGuards:
                     detail = f"The reply cited document {max(wrong)}, which is not among those given."
                     yield policy.finding("citation", "", field, detail), Span(citation.start, citation.end, "")
         # Figures that are read off a picture are in no text.
-        if policy.is_on("number") and (policy.names("number") or (documents and not self._inputs.images)):
+        if figures and policy.is_on("number") and (policy.names("number") or (documents and not self._inputs.images)):
             # Those of a personal value are the other guard's, and must not be quoted.
             rest = Rewritten(output, [(one.start, one.end, " " * (one.end - one.start)) for one in personal]).text
             for span in policy.detector.not_public(output, list(unsupported_figures(rest, self._sources))):
@@ -86,6 +81,15 @@ class AnswerGuards:
             if label in self.withheld:
                 detail = f"The reply repeated [{label}], which a document holds about someone else."
                 yield self._policy.finding("pii_leak", kind_of(label), field, detail), Span(*match.span(), "")
+
+
+def masks_for(output: str, marks: Sequence[Marked]) -> list[Span]:
+    """The places to replace, each with its replacement for a kind. A blocked take loses its personal values too."""
+    return without_overlaps(
+        span._replace(kind=_replacement(finding, output[span.start : span.end]))
+        for finding, span in marks
+        if finding.action == ACTION_MASK or (finding.guard == "pii_leak" and finding.action == ACTION_BLOCK)
+    )
 
 
 def _replacement(finding: Finding, text: str) -> str:

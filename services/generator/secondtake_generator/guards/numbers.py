@@ -9,9 +9,9 @@ from functools import cached_property
 from typing import cast
 
 from secondtake_core.text.citations import prose_only
+from secondtake_core.text.figures import UNITS, Figure, figures
 from secondtake_core.text.folding import plain_form
 from secondtake_core.text.spans import Span
-from secondtake_generator.guards.figures import UNITS, Figure, figures
 
 _Date = tuple[int | None, int | None, int | None]
 

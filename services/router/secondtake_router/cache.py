@@ -1,0 +1,148 @@
+"""Using an answer again: while it is fresh or still being written, and, when no model answers, also when it is not."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import sqlalchemy as sa
+
+from secondtake import Unavailable
+from secondtake.v1.generator_pb2 import EmbedRequest
+from secondtake.v1.router_pb2 import SOURCE_CACHE, SOURCE_SIMILAR, SOURCE_STALE, Source
+from secondtake.v1.take_pb2 import VERDICT_PASSED, VERDICT_UNAVAILABLE, Take
+from secondtake_core.config import Config
+from secondtake_router import cache_entries as entries
+from secondtake_router.database import Database
+from secondtake_router.peers import Peers
+from secondtake_router.run import Run
+
+# An outage reply is not kept waiting for long. A new entry can wait for a model to load.
+_EMBED_SECONDS_IN_AN_OUTAGE = 0.3
+_EMBED_SECONDS = 120.0
+_MOST_EMBEDDINGS_AT_ONCE = 500
+
+
+class Cache:
+    def __init__(self, config: Config, database: Database, peers: Peers) -> None:
+        self._threshold = config.embedding.threshold
+        self._most_entries = config.cache_entries
+        self._database = database
+        self._peers = peers
+        self._in_flight: dict[str, tuple[Run, asyncio.Future[Take | None]]] = {}
+        self._chores: set[asyncio.Task[None]] = set()
+        # So that the first entry also clears out what expired while the router was down.
+        self._added_since_pruning = config.cache_entries
+
+    async def fresh(self, run: Run) -> Take | None:
+        """The take of the same request, kept or in flight. With none, later requests wait until this run is `done`."""
+        if run.keys is None:
+            return None
+        key = run.keys.exact
+        if key in self._in_flight:
+            theirs = self._in_flight[key][1]
+            # Half of the time is kept for asking a model after all.
+            await asyncio.wait([theirs], timeout=run.deadline.left / 2)
+            take = theirs.result() if theirs.done() else None
+            return self._reused(run, SOURCE_CACHE, (key, take.SerializeToString())) if take else None
+        self._in_flight[key] = run, asyncio.Future()
+        return await self._look_up(
+            run, SOURCE_CACHE, partial(entries.exact, key=key, max_age=run.task.cache.ttl_seconds)
+        )
+
+    async def in_an_outage(self, run: Run) -> Take | None:
+        """An expired answer to the same request, or else one to a similar question."""
+        keys, policy = run.keys, run.task.cache
+        if keys is None:
+            return None
+        age = max(policy.ttl_seconds, policy.stale_seconds)
+        take = await self._look_up(run, SOURCE_STALE, partial(entries.exact, key=keys.exact, max_age=age))
+        if take or not (family := keys.family):
+            return take
+        by_wording = partial(entries.same_wording, family=family, wording=keys.wording, max_age=age)
+        take = await self._look_up(run, SOURCE_SIMILAR, by_wording)
+        if take or not policy.by_embeddings:
+            return take
+        embedded = await self._peers.embed(_question(run), min(_EMBED_SECONDS_IN_AN_OUTAGE, run.deadline.left))
+        nearest = partial(
+            entries.nearest,
+            family=family,
+            vector=embedded.vector,
+            model=embedded.model,
+            threshold=self._threshold,
+            max_age=age,
+        )
+        return await self._look_up(run, SOURCE_SIMILAR, nearest) if embedded.vector else None
+
+    def entry_for(self, run: Run, chosen: Take) -> dict[str, Any] | None:
+        """The row to commit with the run's record, if its answer is one to keep."""
+        if not run.keys or run.source or chosen.verdict != VERDICT_PASSED or any(one.retake for one in chosen.findings):
+            return None
+        run.cache_key, now, policy = run.keys.exact, time.time(), run.task.cache
+        kept = Take(
+            verdict=chosen.verdict,
+            steps=chosen.steps,
+            scores=chosen.scores,
+            findings=chosen.findings,
+            weighted_score=chosen.weighted_score,
+        )
+        for step in kept.steps:
+            step.ClearField("instruction")
+        return {
+            "key": run.keys.exact,
+            "task": run.task.name,
+            "user_hash": run.admitted.user_hash,
+            "family": run.keys.family,
+            "wording": run.keys.wording,
+            "created": now,
+            "keep_until": now + max(policy.ttl_seconds, policy.stale_seconds),
+            "take": kept.SerializeToString(),
+        }
+
+    def done(self, run: Run, chosen: Take | None) -> None:
+        """Ends a run, however it went. `chosen` is None unless its answer is stored."""
+        if run.keys and self._in_flight.get(run.keys.exact, (None,))[0] is run:
+            answered = chosen and chosen.verdict != VERDICT_UNAVAILABLE and run.source in (None, SOURCE_CACHE)
+            self._in_flight.pop(run.keys.exact)[1].set_result(chosen if answered else None)
+        if chosen and run.cache_key and not run.source:
+            self._added_since_pruning += 1
+            embed = run.task.cache.by_embeddings and len(self._chores) < _MOST_EMBEDDINGS_AT_ONCE
+            if prune := self._added_since_pruning > self._most_entries // 100:
+                self._added_since_pruning = 0
+            if embed or prune:
+                chore = asyncio.create_task(self._after_adding(run.cache_key, _question(run) if embed else None, prune))
+                self._chores.add(chore)
+                chore.add_done_callback(self._chores.discard)
+
+    async def aclose(self) -> None:
+        for chore in self._chores:
+            chore.cancel()
+        await asyncio.gather(*self._chores, return_exceptions=True)
+
+    async def _after_adding(self, key: str, question: EmbedRequest | None, prune: bool) -> None:
+        with suppress(Unavailable):
+            if prune:
+                await self._database.run(partial(entries.prune, most=self._most_entries))
+            if question and (made := await self._peers.embed(question, _EMBED_SECONDS)).vector:
+                await self._database.run(partial(entries.set_vector, key=key, vector=made.vector, model=made.model))
+
+    async def _look_up(
+        self, run: Run, source: Source.ValueType, query: Callable[[sa.Connection], entries.Entry | None]
+    ) -> Take | None:
+        entry = await self._database.run(query)
+        return self._reused(run, source, entry) if entry else None
+
+    def _reused(self, run: Run, source: Source.ValueType, entry: entries.Entry) -> Take:
+        """Makes the entry's take the run's only one. It carries what this run has spent, and nothing of the first's."""
+        take, failed = Take.FromString(entry[1]), run.take("A")
+        take.label, take.problem = "A", failed.problem if failed else take.problem
+        take.ClearField("attempts")
+        take.attempts.extend(attempt for own in run.takes for attempt in own.attempts)
+        run.takes, run.source, run.cache_key = [take], source, entry[0]
+        return take
+
+
+def _question(run: Run) -> EmbedRequest:
+    return EmbedRequest(request_id=run.request.request_id, text=run.inputs.question)

@@ -1,0 +1,73 @@
+"""The `cache` table's queries."""
+
+import operator
+import time
+from array import array
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from secondtake_core.store.engine import insert_if_new
+from secondtake_core.store.tables import answers, cache
+
+# The most recent entries of a family that are compared with a question's vector.
+_MOST_COMPARED = 2000
+
+_EXACT = sa.select(cache.c.key, cache.c.take).where(
+    cache.c.key == sa.bindparam("key"), cache.c.created > sa.bindparam("since")
+)
+_REPLACED = sa.delete(cache).where(cache.c.key.in_(sa.bindparam("keys", expanding=True)))
+
+Entry = tuple[str, bytes]
+
+
+def exact(connection: sa.Connection, key: str, max_age: float) -> Entry | None:
+    row = connection.execute(_EXACT, {"key": key, "since": time.time() - max_age}).first()
+    return (row.key, row.take) if row else None
+
+
+def _of_family(family: str, max_age: float, *columns: sa.Column[Any]) -> sa.Select[Any]:
+    recent = sa.select(cache.c.key, *columns).where(cache.c.family == family, cache.c.created > time.time() - max_age)
+    return recent.order_by(cache.c.created.desc())
+
+
+def same_wording(connection: sa.Connection, family: str, wording: str, max_age: float) -> Entry | None:
+    row = connection.execute(_of_family(family, max_age, cache.c.take).filter_by(wording=wording).limit(1)).first()
+    return (row.key, row.take) if row else None
+
+
+def nearest(
+    connection: sa.Connection, family: str, vector: Sequence[float], model: str, threshold: float, max_age: float
+) -> Entry | None:
+    query, own = _of_family(family, max_age, cache.c.vector).filter_by(vector_model=model), list(vector)
+    rows = connection.execute(query.limit(_MOST_COMPARED))
+    cosine, key = max(((sum(map(operator.mul, own, array("f", row.vector))), row.key) for row in rows), default=(0, ""))
+    return exact(connection, key, max_age) if cosine >= threshold else None
+
+
+def put(connection: sa.Connection, rows: Sequence[dict[str, Any]]) -> None:
+    connection.execute(_REPLACED, {"keys": [row["key"] for row in rows]})
+    connection.execute(insert_if_new(connection.dialect.name, cache), rows)
+
+
+def set_vector(connection: sa.Connection, key: str, vector: Sequence[float], model: str) -> None:
+    connection.execute(
+        sa.update(cache).filter_by(key=key).values(vector=array("f", vector).tobytes(), vector_model=model)
+    )
+
+
+def prune(connection: sa.Connection, most: int) -> None:
+    """Drops what is too old for any use, then the oldest beyond `most`."""
+    connection.execute(sa.delete(cache).where(cache.c.keep_until < time.time()))
+    edge = sa.select(cache.c.created).order_by(cache.c.created.desc()).offset(most).limit(1).scalar_subquery()
+    connection.execute(sa.delete(cache).where(cache.c.created <= edge))
+
+
+def drop_task(connection: sa.Connection, task: str) -> int:
+    return connection.execute(sa.delete(cache).filter_by(task=task)).rowcount
+
+
+def drop_answer(connection: sa.Connection, request_ids: Sequence[str]) -> int:
+    used = sa.select(answers.c.cache_key).where(answers.c.request_id.in_(request_ids))
+    return connection.execute(sa.delete(cache).where(cache.c.key.in_(used))).rowcount

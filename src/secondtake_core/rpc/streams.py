@@ -1,0 +1,50 @@
+"""Sending text while it is being written, to a reader of any speed."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Iterable, Iterator
+from typing import Any, TypeVar
+
+from google.protobuf.message import Message
+
+from secondtake.v1.stream_pb2 import Delta, Restart
+from secondtake_core.rpc.calls import Context
+
+_Result = TypeVar("_Result")
+
+# What arrives within this time goes out as one message. Two services each wait once.
+_MERGE_SECONDS = 0.02
+
+
+class Sent:
+    """The text that a reader has. Only the latest text is ever kept for it, so a slow reader costs no more memory."""
+
+    def __init__(self) -> None:
+        self._text = ""
+
+    def catch_up(self, text: str) -> Iterator[dict[str, Any]]:
+        """The events, each as its field, that bring the reader to `text`."""
+        if not text.startswith(self._text):
+            self._text = ""
+            yield {"restart": Restart()}
+        if more := text[len(self._text) :]:
+            self._text = text
+            yield {"delta": Delta(text=more)}
+
+
+async def relay(
+    work: Coroutine[Any, Any, _Result], changed: asyncio.Event, news: Callable[[], Iterable[Message]], context: Context
+) -> _Result:
+    """Writes the `news` whenever something has `changed`, until `work` is done. The work never waits for the reader."""
+    task = asyncio.create_task(work)
+    task.add_done_callback(lambda _: changed.set())
+    try:
+        while True:
+            await changed.wait()
+            changed.clear()
+            if task.done():
+                return task.result()
+            for message in list(news()):
+                await context.write(message)
+            await asyncio.wait([task], timeout=_MERGE_SECONDS)
+    finally:
+        task.cancel()
