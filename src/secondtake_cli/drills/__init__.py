@@ -1,0 +1,1 @@
+"""Outages, rehearsed against the simulator."""
