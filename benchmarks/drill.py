@@ -31,7 +31,10 @@ def start_ours(bench: Rig, name: str, task: dict, generator: dict) -> str:
         for model, provider in ((PRIMARY, "openai"), ("fallback", "anthropic"))
     }
     orders = {drill: [f"{drill}-{PRIMARY}", f"{drill}-fallback"] for drill in DRILLS}
-    tasks = {drill: task | {"steps": [{}], "models": order, "judge_models": order} for drill, order in orders.items()}
+    tasks = {
+        drill: task | {"steps": [{}], "stream": "live", "models": order, "judge_models": order}
+        for drill, order in orders.items()
+    }
     path = bench.folder / f"{name}.yaml"
     path.write_text(
         json.dumps({"database": f"sqlite:///{name}.db", "models": models, "generator": generator, "tasks": tasks})

@@ -64,7 +64,8 @@ async def ask(router: litellm.Router, number: int, streamed: bool) -> None:
                 text, model = reply.choices[0].message.content, reply.model
         whole = text.endswith(WHOLE) and text.count("This is") == 1
         who = "cut" if not whole else "fallback" if "fallback" in model else "primary"
-    except Exception:
+    except Exception as error:
+        print(way, type(error).__name__, str(error)[:200], file=sys.stderr)
         who = "error"
     print(json.dumps([number, who, time.monotonic() - started]), file=replies, flush=True)
 
@@ -72,6 +73,11 @@ async def ask(router: litellm.Router, number: int, streamed: bool) -> None:
 async def main() -> None:
     lines, routers = asyncio.StreamReader(), {}
     await asyncio.get_running_loop().connect_read_pipe(lambda: asyncio.StreamReaderProtocol(lines), sys.stdin)
+    # Its first call on each path imports code, which is no part of an outage.
+    for streamed in (False, True):
+        for model in ("primary", "fallback"):
+            reply = await router_for("warm").acompletion(model, [{"role": "user", "content": "Hello"}], stream=streamed)
+            _ = [chunk async for chunk in reply] if streamed else reply
     print("ready", file=replies, flush=True)
     async with asyncio.TaskGroup() as asking:
         async for line in lines:

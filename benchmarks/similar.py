@@ -10,7 +10,7 @@ from pathlib import Path
 
 from labelled import half
 from secondtake_core.config import Config
-from secondtake_core.text.questions import particulars, wording
+from secondtake_core.text.questions import is_close, particulars, subject, wording
 from secondtake_generator.embedding import Embedder
 
 FILES = ("klue_sts", "ko_question_pair")
@@ -24,13 +24,23 @@ async def main(data: Path, tuning: bool) -> None:
             if particulars(row["a"]) == particulars(row["b"]):
                 vectors = [await embedder.vector(row[side]) for side in "ab"]
                 pairs.append(
-                    (name, row["same"], wording(row["a"]) == wording(row["b"]), sum(map(operator.mul, *vectors)))
+                    (
+                        name,
+                        row["same"],
+                        wording(row["a"]) == wording(row["b"]),
+                        subject(row["a"]) == subject(row["b"]),
+                        sum(map(operator.mul, *vectors)),
+                    )
                 )
-    thresholds = [0.9, 0.92, 0.94, 0.95, 0.96, 0.97, 0.98] if tuning else [config.embedding.threshold]
+    thresholds = [0.8, 0.85, 0.9, 0.92, 0.95] if tuning else [config.embedding.threshold]
     print(f"| Similar by | {' | '.join(f'`{name}`: right, wrong' for name in FILES)} | Precision, pooled |")
     print("|---|---|---|---|")
     for label, threshold in [("Wording", 2.0), *((f"Embeddings at {one}", one) for one in thresholds)]:
-        served = [(name, same) for name, same, worded_alike, cosine in pairs if worded_alike or cosine >= threshold]
+        served = [
+            (name, same)
+            for name, same, worded_alike, same_subject, cosine in pairs
+            if worded_alike or is_close(cosine, same_subject, threshold)
+        ]
         counts = [f"{served.count((name, 1))}, {served.count((name, 0))}" for name in FILES]
         print(f"| {label} | {' | '.join(counts)} | {sum(same for _, same in served) / len(served):.1%} |")
     true = [f"{sum(row['same'] for row in half(data, name, tuning))} in `{name}`" for name in FILES]

@@ -8,7 +8,7 @@ import pytest
 from harness import image_bytes, until, writes
 from processes import run
 from secondtake import Source, Verdict
-from secondtake_core.text.questions import particulars
+from secondtake_core.text.questions import particulars, wording
 
 CACHED = {"cache": {"ttl": 3600}}
 DOWN = {"status": 401}
@@ -89,10 +89,10 @@ async def test_identical_requests_in_flight_share_one_generation_even_if_the_fir
     sim.script({"fault": "hang", "times": 1})
     first = asyncio.create_task(services.ask("Other?"))
     await until(lambda: sim.in_flight)
-    second = asyncio.create_task(services.ask("Other?"))
+    others = asyncio.gather(*(services.ask("Other?") for _ in range(4)))
     await asyncio.sleep(0.1)
     first.cancel()
-    assert (await second).passed
+    assert sorted(map(source, await others)) == ["CACHE"] * 3 + ["MODEL"]
 
 
 async def test_the_whole_ladder(start, sim):
@@ -141,6 +141,11 @@ async def test_embeddings_find_a_paraphrase_but_not_another_year_or_direction(st
         ("the physics department's rules", "the history department's rules"),
         ("휴학 가능한가요", "휴학 불가능한가요"),
         ("신청해도 되나요", "신청 안 해도 되나요"),
+        ("Electrical Engineering major", "Mechanical Engineering major"),
+        ("약대 등록금", "의대 등록금"),
+        ("fees for year one", "fees for year two"),
+        ("Deadline in Jan?", "Deadline in Feb?"),
+        ("수강취소안돼요?", "수강취소돼요?"),
         ("1.5 credits", "15 credits"),
         ("3월 2일 수업", "3월 3일 수업"),
         ("open on Saturday", "open on Sunday"),
@@ -148,6 +153,13 @@ async def test_embeddings_find_a_paraphrase_but_not_another_year_or_direction(st
 )
 def test_particulars_are_never_blurred(one, other):
     assert particulars(one) != particulars(other)
+
+
+@pytest.mark.parametrize(
+    ("one", "other"), [("(2+3)*4?", "2+3*4?"), ("x != y?", "x = y?"), ("5!?", "5?"), ("A+?", "A?")]
+)
+def test_signs_that_mean_something_are_part_of_the_wording(one, other):
+    assert wording(one) != wording(other)
 
 
 async def test_the_oldest_entries_go_when_there_are_too_many(start):

@@ -120,6 +120,31 @@ async def test_tpm_counts_images(start, sim):
         assert {answer.model for answer in answers} == models
 
 
+async def test_the_last_model_waits_for_tokens_that_calls_in_flight_give_back(start, sim):
+    sim.script({"delay": 0.3})
+    services = await start(
+        UNJUDGED | {"deadline": 30}, generator={"models": ["gpt"]}, model_changes={"gpt": {"tpm": 9000}}
+    )
+    assert {answer.model for answer in await asyncio.gather(*(services.ask() for _ in range(6)))} == {GPT}
+
+
+async def test_a_hang_opens_the_breaker_also_when_callers_deadlines_are_short(start, sim):
+    sim.script({"provider": "openai", "fault": "hang"})
+    services = await start(UNJUDGED | {"deadline": 3}, generator={"first_token_timeout": 3.5})
+    assert {answer.model for answer in await asyncio.gather(*(services.ask() for _ in range(5)))} == {CLAUDE}
+    await until(lambda: sim.in_flight == 0)
+    assert attempts(await services.ask()) == [("claude", OUTCOME_OK)]
+
+
+async def test_a_repeat_with_a_short_deadline_gets_a_reply_while_the_first_still_runs(start, sim):
+    sim.script({"fault": "hang"})
+    services = await start(UNJUDGED, generator={"first_token_timeout": 600})
+    first = asyncio.create_task(services.ask(request_id="r"))
+    await until(lambda: sim.received)
+    assert (await services.ask(request_id="r", timeout=3)).verdict == Verdict.VERDICT_UNAVAILABLE
+    first.cancel()
+
+
 async def test_nothing_is_left_over_after_5000_mixed_requests(start, sim, caplog):
     sim.received = type(sim.received)(maxlen=0)
     faults = [

@@ -14,8 +14,8 @@ _CONTEXT = 130
 # As far ahead as one reads, as in "20230315가 제 학번".
 _LOOK_AHEAD = 28
 # Matched on the text reversed, so from its end: the unfinished word, and before it any that may be parts of a number.
-_TAIL = re.compile(r"[^\s\u3001-\u9fff]*+\s*+(?:(?:\S*?\d\S*+|[-+().]++|[A-Z]{4})(?:\s++|\Z))*+")
-_LONG_NUMBER = re.compile(r"\d(?:[-. ()]{0,3}\d){5}")
+_TAIL = re.compile(r"[^\s\u3001-\u9fff]*+\s*+(?:(?:\S*?\d\S*+|[^\w\s]++|[A-Z]{4})(?:\s++|\Z))*+")
+_LONG_NUMBER = re.compile(r"\d(?:\W{0,4}\d){5}")
 # After these nothing is shown until the reply is whole: a marker may abstain, and a key spans lines.
 _HOLDS_THE_REST = re.compile(r"NO\\?_ANSWER|-----BEGIN")
 
@@ -48,7 +48,9 @@ class LiveText:
             return
         start = max(0, self._done - _CONTEXT)
         window, done, end = text[start:], self._done - start, end - start
-        marks = [mark for mark in self._guards.marks(window, "", figures=False) if mark[1].end > done]
+        marks = [
+            mark for mark in self._guards.marks(window, "", figures=self._guards.blocks_figures) if mark[1].end > done
+        ]
         holds = [span.start for finding, span in marks if finding.action == ACTION_BLOCK and span.start < end]
         holds += [match.start() for match in _HOLDS_THE_REST.finditer(window, done)]
         self._stopped = bool(holds)

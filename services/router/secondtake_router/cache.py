@@ -41,13 +41,16 @@ class Cache:
         if run.keys is None:
             return None
         key = run.keys.exact
-        if key in self._in_flight:
-            theirs = self._in_flight[key][1]
-            # Half of the time is kept for asking a model after all.
-            await asyncio.wait([theirs], timeout=run.deadline.left / 2)
-            take = theirs.result() if theirs.done() else None
-            return self._reused(run, SOURCE_CACHE, (key, take.SerializeToString())) if take else None
-        self._in_flight[key] = run, asyncio.Future()
+        while (flight := self._in_flight.get(key)) and (run.request.background or not flight[0].request.background):
+            # A little time is kept for the rungs below.
+            await asyncio.wait([flight[1]], timeout=0.9 * run.deadline.left)
+            if not flight[1].done():
+                return None
+            # If its caller left, one of those waiting takes its place. After an outage each tries for itself.
+            if not flight[1].cancelled():
+                take = flight[1].result()
+                return self._reused(run, SOURCE_CACHE, (key, take.SerializeToString())) if take else None
+        self._in_flight.setdefault(key, (run, asyncio.Future()))
         return await self._look_up(
             run, SOURCE_CACHE, partial(entries.exact, key=key, max_age=run.task.cache.ttl_seconds)
         )
@@ -69,6 +72,7 @@ class Cache:
         nearest = partial(
             entries.nearest,
             family=family,
+            subject=keys.subject,
             vector=embedded.vector,
             model=embedded.model,
             threshold=self._threshold,
@@ -96,6 +100,7 @@ class Cache:
             "user_hash": run.admitted.user_hash,
             "family": run.keys.family,
             "wording": run.keys.wording,
+            "subject": run.keys.subject,
             "created": now,
             "keep_until": now + max(policy.ttl_seconds, policy.stale_seconds),
             "take": kept.SerializeToString(),
@@ -105,7 +110,8 @@ class Cache:
         """Ends a run, however it went. `chosen` is None unless its answer is stored."""
         if run.keys and self._in_flight.get(run.keys.exact, (None,))[0] is run:
             answered = chosen and chosen.verdict != VERDICT_UNAVAILABLE and run.source in (None, SOURCE_CACHE)
-            self._in_flight.pop(run.keys.exact)[1].set_result(chosen if answered else None)
+            flight = self._in_flight.pop(run.keys.exact)[1]
+            flight.set_result(chosen if answered else None) if chosen else flight.cancel()
         if chosen and run.cache_key and not run.source:
             self._added_since_pruning += 1
             embed = run.task.cache.by_embeddings and len(self._chores) < _MOST_EMBEDDINGS_AT_ONCE

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from secondtake_core.store.engine import insert_if_new
 from secondtake_core.store.tables import answers, cache
+from secondtake_core.text.questions import is_close
 
 # The most recent entries of a family that are compared with a question's vector.
 _MOST_COMPARED = 2000
@@ -38,12 +39,22 @@ def same_wording(connection: sa.Connection, family: str, wording: str, max_age: 
 
 
 def nearest(
-    connection: sa.Connection, family: str, vector: Sequence[float], model: str, threshold: float, max_age: float
+    connection: sa.Connection,
+    family: str,
+    subject: str,
+    vector: Sequence[float],
+    model: str,
+    threshold: float,
+    max_age: float,
 ) -> Entry | None:
-    query, own = _of_family(family, max_age, cache.c.vector).filter_by(vector_model=model), list(vector)
+    query, own = (
+        _of_family(family, max_age, cache.c.vector, cache.c.subject).filter_by(vector_model=model),
+        list(vector),
+    )
     rows = connection.execute(query.limit(_MOST_COMPARED))
-    cosine, key = max(((sum(map(operator.mul, own, array("f", row.vector))), row.key) for row in rows), default=(0, ""))
-    return exact(connection, key, max_age) if cosine >= threshold else None
+    cosines = [(sum(map(operator.mul, own, array("f", row.vector))), row.key, row.subject == subject) for row in rows]
+    close = [(cosine, key) for cosine, key, same_subject in cosines if is_close(cosine, same_subject, threshold)]
+    return exact(connection, max(close)[1], max_age) if close else None
 
 
 def put(connection: sa.Connection, rows: Sequence[dict[str, Any]]) -> None:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from secondtake.v1.router_pb2 import AnswerRequest
 from secondtake_core.store.keyed_hash import KeyedHash
-from secondtake_core.text.questions import particulars, wording
+from secondtake_core.text.questions import particulars, subject, wording
 from secondtake_router.admission import Admitted
 from secondtake_router.versions import Version
 
@@ -32,6 +32,10 @@ class CacheKeys:
     @cached_property
     def wording(self) -> str:
         return self._hash(wording(self._question))
+
+    @cached_property
+    def subject(self) -> str:
+        return self._hash(subject(self._question))
 
     def _hash(self, *parts: str) -> str:
         return self._keyed_hash("\0".join(parts).encode())

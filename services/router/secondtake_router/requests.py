@@ -2,6 +2,8 @@
 
 import asyncio
 import weakref
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 import structlog
 
@@ -23,6 +25,16 @@ from secondtake_router.takes import Takes
 from secondtake_router.versions import Version, Versions
 
 log = structlog.get_logger()
+
+
+@asynccontextmanager
+async def _turn(lock: asyncio.Lock, deadline: Deadline) -> AsyncIterator[None]:
+    """Holds the lock; or, when the deadline comes first, goes on without it to whatever reply needs no time."""
+    async with AsyncExitStack() as held:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(deadline.left):
+                await held.enter_async_context(lock)
+        yield
 
 
 class Requests:
@@ -59,7 +71,7 @@ class Requests:
         if audience.is_watching:
             audience.begin(sources_for_caller(run, request), run.admitted.entered.masker.restored)
         # A repeat that comes while the first is still running waits for its answer instead of paying for another.
-        async with self._turns.setdefault(request.request_id, asyncio.Lock()):
+        async with _turn(self._turns.setdefault(request.request_id, asyncio.Lock()), deadline):
             earlier = await self._earlier(request, run) if may_be_repeat else None
             if earlier and earlier.standing:
                 run = await run_under_its_version(earlier)

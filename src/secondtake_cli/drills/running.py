@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from secondtake import AsyncClient, SecondtakeError, Source
+from secondtake import Answer, AsyncClient, Delta, Restart, SecondtakeError, Source
 from secondtake_cli.drills.scenarios import PRIMARY, Phase, Rules
 
 _MARKS = {"primary": "·", "fallback": "F", "cache": "C", "static": "S", "cut": "✂", "error": "E"}
@@ -43,18 +43,31 @@ Outcomes = list[tuple[float, Outcome]]
 
 
 def through(client: AsyncClient, task: str, request: Mapping[str, Any]) -> Target:
-    numbers = itertools.count()
+    """The simulator writes one text for a request, so the first answer shows what a whole one is."""
+    numbers, whole = itertools.count(), list[str]()
 
     async def ask() -> Outcome:
-        started = time.monotonic()
+        started, shown = time.monotonic(), ""
         try:
             # A new index version each time, so that the cache hides nothing.
-            answer = await client.answer(task, **{**request, "index_version": f"drill {next(numbers)}"})
+            async for event in client.stream(task, **{**request, "index_version": f"drill {next(numbers)}"}):
+                shown = "" if isinstance(event, Restart) else shown + event.text if isinstance(event, Delta) else shown
+                if isinstance(event, Answer):
+                    answer = event
         except SecondtakeError:
             return Outcome("error", time.monotonic() - started, 0)
         who = {Source.SOURCE_STATIC: "static", Source.SOURCE_MODEL: "fallback"}.get(answer.source, "cache")
+        if answer.model:
+            whole[:] = whole or [answer.text]
+            who = (
+                "cut"
+                if not shown == answer.text == whole[0]
+                else "primary"
+                if answer.model.endswith(f"/{PRIMARY}")
+                else who
+            )
         calls = sum(bool(attempt.step) for take in answer.takes for attempt in take.attempts)
-        return Outcome("primary" if answer.model.endswith(f"/{PRIMARY}") else who, time.monotonic() - started, calls)
+        return Outcome(who, time.monotonic() - started, calls)
 
     return ask
 

@@ -21,8 +21,8 @@ def _primary(**rule: Any) -> Rules:
 
 
 def _taking(seconds: float) -> Rules:
-    """Most first tokens come in `seconds`, and a tenth of them a good deal later."""
-    return _primary(delay=1.6 * seconds, share=0.1) + _primary(delay=seconds)
+    """Most first tokens come in `seconds`, a tenth of them a good deal later, and one in 200 very late."""
+    return _primary(delay=3 * seconds, share=0.005) + _primary(delay=1.6 * seconds, share=0.1) + _primary(delay=seconds)
 
 
 # Enough calls for the usual time to a first token to be known.
@@ -33,8 +33,8 @@ DRILLS = {
     "500s": [_WARM, Phase(60, _primary(status=500))],
     "429s": [_WARM, Phase(60, _primary(status=429, headers={"retry-after": "30"}))],
     "hang": [_WARM, Phase(60, _primary(fault="hang"))],
-    "cuts": [_WARM, Phase(20, _primary(fault="cut", after=3))],
-    "stalls": [_WARM, Phase(20, _primary(fault="stall", after=3))],
+    "cuts": [_WARM, Phase(20, _primary(fault="cut", after=3, chunk_delay=0.02))],
+    "stalls": [_WARM, Phase(20, _primary(fault="stall", after=3, chunk_delay=0.02))],
     "recovery": [_WARM, Phase(40, _primary(status=500), measured=False), Phase(200, per_second=5)],
     "slower": [
         Phase(40, _taking(0.5), measured=False),

@@ -91,8 +91,8 @@ class ModelConfig(Section):
 
 class EmbeddingConfig(ModelConfig):
     provider: Literal["openai", "local"]
-    # The cosine at which two questions are one. The default is for the default model.
-    threshold: Annotated[float, Field(gt=0, le=1)] = 0.9
+    # The cosine at which two questions with the same content words are one. The default is for the default model.
+    threshold: Annotated[float, Field(gt=0, le=1)] = 0.85
 
     @model_validator(mode="before")
     @classmethod

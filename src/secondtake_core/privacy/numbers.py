@@ -173,7 +173,7 @@ def _any_number(found: _Found) -> str | None:
 # The first shape that fits, and whose test names a kind, decides.
 _SHAPES: list[tuple[str, Callable[[_Found], str | None]]] = [
     (r"\d{6}(?: ?- ?| )?[1-8](?:\d{6}|\*{6})", _registration),
-    (r"\d{4}([-. ])(?:\d{4}\1\d{4}\1\d{4}(?:\1\d{3})?|\d{6}\1\d{4,5}|\d{4}\1\d{4}\1\d{3})", _grouped_card),
+    (r"\d{4}( - |[-. ])(?:\d{4}\1\d{4}\1\d{4}(?:\1\d{3})?|\d{6}\1\d{4,5}|\d{4}\1\d{4}\1\d{3})", _grouped_card),
     (r"\d{12,19}", _unbroken_card),
     (r"(?:\+82[-. ]?(?:\(0\) ?|0)?|\(0(?=\d\d?\))|0)(?:1[016-9]|2|[3-6][1-5]|[78]0|50\d)\)?[-. ]{0,3}\d{3,4}[-. ]{0,3}\d{4}", _korean_phone),
     (r"(?:\+?1[-. ]|001-)?(?:\(\d{3}\) ?\d{3}[-. ]?|\d{3}[-.]\d{3}[-.]|[2-9]\d\d \d{3} )\d{4}(?: ?(?:x|ext\.? ?)\d{1,5})?", _other_phone),

@@ -52,7 +52,7 @@ class _Race(Generic[_Result]):
                     self._causes.append(f"{lane.model.name}: {failure.summary}")
                     self._outcome = failure.outcome
                     if failure.outcome in _FINAL:
-                        self._untried.clear()
+                        raise Failure(self._outcome, "; ".join(self._causes))
                 elif self._untried and lane.model.breaker.is_open and lane.entry is Entry.USUAL and not lane.speaking:
                     self._drop(lane)
                     self._causes.append(f"{lane.model.name}: its breaker opened")
@@ -138,7 +138,9 @@ class _Race(Generic[_Result]):
             wait = _HEDGE_A_SUSPECT_AFTER - waited
         elif (wait := model.hedges.delay(self._work.kind, waited) - waited) <= 0:
             wait = model.hedges.wait_for_allowance(now, lane.waiting_since, model.breaker.last_token)
-        if wait <= 0:
+        # Under a short deadline the next model must still get half of the time.
+        wait = min(wait, (self._work.deadline.left - waited) / 2)
+        if wait <= 0.002:
             self._start_next()
         else:
             self._timer = asyncio.get_running_loop().call_later(wait + 0.001, self._hedge_if_late)

@@ -1,6 +1,7 @@
 """One model's part in a piece of work: its attempts, their time limits, and the retries between them."""
 
 import asyncio
+import math
 import random
 import time
 from collections.abc import Awaitable, Callable
@@ -67,6 +68,7 @@ class Lane:
         self._work = work
         self._has_fallback = has_fallback
         self._changed = changed
+        # What each call in flight does when the lane loses.
         self._unfinished: list[Callable[[], None]] = []
 
     @property
@@ -76,8 +78,8 @@ class Lane:
     def lose(self) -> None:
         """Another model spoke first. From now on this lane adds nothing to the work, even if it runs on."""
         self.has_lost = True
-        for finish in self._unfinished:
-            finish()
+        for end in self._unfinished:
+            end()
 
     async def run(self, ask: Callable[["Lane"], Awaitable[_Result]]) -> _Result:
         """Asks, and again where that can help. Each asking is one event for the breaker, whatever calls it makes."""
@@ -129,11 +131,16 @@ class Lane:
     def _time_for_this_model(self) -> float:
         return self._work.deadline.left / (2 if self._has_fallback else 1)
 
+    @property
+    def _is_hurried(self) -> bool:
+        return self._has_fallback and not self._work.background
+
     def _patience(self) -> float:
         """The longest that it is worth waiting for a turn at this model."""
-        hurried = self._has_fallback and not self._work.background
         return (
-            min(self._time_for_this_model(), _LONGEST_WAIT_WITH_A_FALLBACK) if hurried else self._time_for_this_model()
+            min(self._time_for_this_model(), _LONGEST_WAIT_WITH_A_FALLBACK)
+            if self._is_hurried
+            else self._time_for_this_model()
         )
 
     async def attempt(self, prompt: Prompt) -> Reply:
@@ -177,7 +184,9 @@ class Lane:
         if self.model.limiter is None:
             return None
         tokens, asked = estimate_input_tokens(prompt) + (prompt.max_tokens or DEFAULT_MAX_TOKENS), time.monotonic()
-        slot = await self.model.limiter.take(tokens, self._work.background, self._patience())
+        slot = await self.model.limiter.take(
+            tokens, self._work.background, self._patience(), hopeful=not self._is_hurried
+        )
         if slot is None or time.monotonic() - asked > 0.1:
             self.model.rate_limited_until = time.monotonic() + _RATE_LIMIT_MEMORY
         if slot is None:
@@ -189,8 +198,9 @@ class Lane:
     async def _stream(self, prompt: Prompt, reply: Reply) -> None:
         model, work, loop = self.model, self._work, asyncio.get_running_loop()
         # The embedded model reads a long prompt slowly, and is not down meanwhile.
-        usual = float("inf") if model.config.provider == "local" else work.settings.first_token_timeout
-        allowed = min(usual, self._time_for_this_model())
+        usual = math.inf if model.config.provider == "local" else work.settings.first_token_timeout
+        # A hedge leaves the next model its time without this one being cut short.
+        allowed = min(usual, work.deadline.left if work.settings.hedge else self._time_for_this_model())
         out_of_time, began, spoke = allowed >= work.deadline.left, time.monotonic(), False
 
         def progressed() -> None:
@@ -208,10 +218,17 @@ class Lane:
                 out_of_time = allowed >= work.deadline.left
                 limit.reschedule(loop.time() + allowed)
 
+        def outlive_the_caller() -> None:
+            nonlocal allowed, out_of_time
+            if not (spoke or limit.expired()) and usual < math.inf:
+                allowed, out_of_time = usual, False
+                limit.reschedule(loop.time() + began + usual - time.monotonic())
+
         if not self.speaking and self.waiting_since is None:
             self.waiting_since = began
             model.hedges.called()
             self._changed(self)
+        self._unfinished.append(outlive_the_caller)
         try:
             async with asyncio.timeout(allowed) as limit:
                 await model.provider.stream(prompt, reply, progressed)
@@ -225,6 +242,8 @@ class Lane:
             silence = "the stream stalled" if spoke else f"no first token in {allowed:.3g} s"
             # A limit that the caller's deadline shortened says nothing about the model.
             raise Failure(pb.OUTCOME_SILENT, silence, ours=allowed < usual) from None
+        finally:
+            self._unfinished.remove(outlive_the_caller)
 
 
 def _check_whole(reply: Reply) -> None:

@@ -19,6 +19,7 @@ class Slot:
     granted: Callable[[], None] = field(repr=False)
     background: bool = False
     at: float | None = None
+    given_back: bool = False
 
 
 def _nothing() -> None:
@@ -39,14 +40,17 @@ class Window:
     def waiting(self) -> int:
         return len(self._live) + len(self._background)
 
-    def ask(self, now: float, slot: Slot, patience: float) -> bool:
-        """Queues the slot, unless its queue is full or it would wait for longer than `patience`."""
+    def ask(self, now: float, slot: Slot, patience: float, hopeful: bool = False) -> bool:
+        """Queues the slot, unless its queue is full or it would wait for longer than `patience`.
+
+        Most calls use far fewer tokens than they hold. A `hopeful` caller counts on that, and any other does not.
+        """
         self.advance(now)
         # A call that is larger than the whole minute would otherwise never go.
         slot.tokens = int(min(slot.tokens, self._tpm))
         queue = self._background if slot.background else self._live
         ahead = [*self._live, *self._background] if slot.background else list(self._live)
-        if len(queue) >= _LONGEST_QUEUE or self._wait(now, [*ahead, slot]) > patience:
+        if len(queue) >= _LONGEST_QUEUE or self._wait(now, ahead, slot, hopeful) > patience:
             return False
         queue.append(slot)
         self.advance(now)
@@ -59,7 +63,7 @@ class Window:
             (self._background if slot.background else self._live).remove(slot)
         elif slot.at + _MINUTE > now:
             self._tokens += used - slot.tokens
-            slot.tokens = used
+            slot.tokens, slot.given_back = used, True
         self.advance(now)
 
     def advance(self, now: float) -> float | None:
@@ -78,14 +82,19 @@ class Window:
             granted()
         return None
 
-    def _wait(self, now: float, slots: list[Slot]) -> float:
-        """At the most: a call that uses fewer tokens than it holds lets others go sooner."""
-        calls, tokens = len(self._made) + len(slots), self._tokens + sum(slot.tokens for slot in slots)
+    def _wait(self, now: float, ahead: list[Slot], slot: Slot, hopeful: bool) -> float:
+        def held(other: Slot) -> int:
+            return 0 if hopeful and not other.given_back else other.tokens
+
+        calls = len(self._made) + len(ahead) + 1
+        if calls <= self._rpm and self._tokens + slot.tokens <= self._tpm and not ahead:
+            return 0.0
+        tokens = slot.tokens + sum(map(held, [*self._made, *ahead]))
         until = now
         for made in self._made:
             if calls <= self._rpm and tokens <= self._tpm:
                 break
-            calls, tokens, until = calls - 1, tokens - made.tokens, (made.at or 0) + _MINUTE
+            calls, tokens, until = calls - 1, tokens - held(made), (made.at or 0) + _MINUTE
         further_minutes = math.ceil(max(calls / self._rpm, tokens / self._tpm, 1)) - 1
         return until - now + _MINUTE * further_minutes
 
@@ -97,11 +106,11 @@ class Limiter:
         # Slots that are waiting or granted, and not given back.
         self.held = 0
 
-    async def take(self, tokens: int, background: bool, patience: float) -> Slot | None:
+    async def take(self, tokens: int, background: bool, patience: float, hopeful: bool) -> Slot | None:
         """None when the call would wait for too long. Any other result must be handed to `give_back`."""
         granted = asyncio.Event()
         slot = Slot(tokens, granted.set, background)
-        if not self._window.ask(time.monotonic(), slot, patience):
+        if not self._window.ask(time.monotonic(), slot, patience, hopeful):
             return None
         self.held += 1
         self._advance()

@@ -64,7 +64,7 @@ answers = sa.Table(
     sa.UniqueConstraint("request_id", "standing", name="answers_one_of_each_standing"),
 )
 
-# Answers that may be used again. `key`, `family` and `wording` are keyed hashes.
+# Answers that may be used again. `key`, `family`, `wording` and `subject` are keyed hashes.
 cache = sa.Table(
     "cache",
     metadata,
@@ -75,6 +75,8 @@ cache = sa.Table(
     sa.Column("family", sa.Text, index=True),
     # Of the question, normalised.
     sa.Column("wording", sa.Text, nullable=False),
+    # Of its content words.
+    sa.Column("subject", sa.Text, nullable=False),
     # 32-bit floats, added after the row itself.
     sa.Column("vector", sa.LargeBinary),
     sa.Column("vector_model", sa.Text),

@@ -27,9 +27,11 @@ _KOREAN_ENDING = re.compile(
 )
 
 
-def content_words(text: str) -> list[str]:
+def content_words(text: str, whole: bool = False) -> list[str]:
+    """Unless `whole`, each is cut short: that forgives more inflection, and takes 졸업요건 for 졸업사진."""
     words = _WORD.findall(unicodedata.normalize("NFKC", text).lower())
-    return [_stem(word[:30]) for word in words if word not in _EMPTY_WORDS]
+    stems = [stem for word in words if word not in _EMPTY_WORDS and (stem := _stem(word[:30])) not in _EMPTY_WORDS]
+    return stems if whole else [stem if stem[0].isdigit() else stem[: 7 if stem.isascii() else 2] for stem in stems]
 
 
 @lru_cache(maxsize=50_000)
@@ -37,6 +39,5 @@ def _stem(word: str) -> str:
     if word[0].isdigit():
         return word.replace(",", "").lstrip("0") or "0"
     if "가" <= word[0] <= "힣":
-        # What a list of endings leaves behind mostly comes after the second syllable.
-        return _KOREAN_ENDING.sub("", word[:8])[:2]
-    return _ENGLISH_ENDING.sub("", word)[:7]
+        return _KOREAN_ENDING.sub("", word[:10])
+    return _ENGLISH_ENDING.sub("", word)

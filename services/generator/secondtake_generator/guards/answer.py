@@ -28,6 +28,7 @@ class AnswerGuards:
         if inputs.variables_json:
             self._texts.append(printed_json(variables_of(inputs)).replace("\\n", "\n"))
         self._sources = Sources(self._texts)
+        self.blocks_figures = policy.action("number") == ACTION_BLOCK
         self.withheld = someone_elses(inputs, policy)
 
     def guarded(self, output: str, field: str, is_json: bool) -> tuple[str, list[Finding]]:

@@ -17,6 +17,7 @@ def upgrade() -> None:
         sa.Column("user_hash", sa.Text),
         sa.Column("family", sa.Text, index=True),
         sa.Column("wording", sa.Text, nullable=False),
+        sa.Column("subject", sa.Text, nullable=False),
         sa.Column("vector", sa.LargeBinary),
         sa.Column("vector_model", sa.Text),
         sa.Column("created", sa.Double, nullable=False, index=True),
