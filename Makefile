@@ -7,7 +7,7 @@ PROTOC = $(BIN)/python -m grpc_tools.protoc -I protos \
 	--plugin=protoc-gen-mypy=$(BIN)/protoc-gen-mypy --plugin=protoc-gen-mypy_grpc=$(BIN)/protoc-gen-mypy_grpc \
 	--python_out=$(1) --grpc_python_out=$(1) --mypy_out=quiet:$(1) --mypy_grpc_out=quiet:$(1) protos/secondtake/v1/*.proto
 
-.PHONY: install demo test lint protos interop bench bench-guards bench-overlap bench-similar drill lock
+.PHONY: install demo demo-console test lint protos interop bench bench-console bench-guards bench-overlap bench-similar drill lock
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -25,8 +25,11 @@ install: .venv/local
 demo: .venv/local
 	$(BIN)/secondtake ask --config examples/campus/secondtake.yaml --input examples/campus/library.en.json
 
+demo-console: .venv/dev
+	$(BIN)/python scripts/demo_console.py
+
 test: .venv/dev
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 3
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -49,6 +52,9 @@ interop: .venv/dev
 bench: .venv/dev
 	$(BIN)/python benchmarks/judged_answer.py
 	$(BIN)/python benchmarks/sizes.py
+
+bench-console: .venv/dev
+	$(BIN)/python benchmarks/console.py
 
 # Presidio's language model is not on PyPI.
 $(PRESIDIO)/bin/python:

@@ -39,7 +39,7 @@ def start_ours(bench: Rig, name: str, task: dict, generator: dict) -> str:
     path.write_text(
         json.dumps({"database": f"sqlite:///{name}.db", "models": models, "generator": generator, "tasks": tasks})
     )
-    return bench.start("up", "--config", path, "--grpc-port", 0)[1]["router"]
+    return bench.start("up", "--config", path, "--grpc-port", 0, "--console-port", 0)[1]["router"]
 
 
 class Peer:

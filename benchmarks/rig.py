@@ -37,13 +37,16 @@ class Rig:
             sys.exit((self.folder / "log").read_text())
         return psutil.Process(process.pid), json.loads(ready)
 
-    def serve(self, tasks: dict, **sections: object) -> str:
-        """Starts the three services, a process each, and returns the router's address."""
-        models = {
+    @property
+    def models(self) -> dict:
+        return {
             "gpt": {"provider": "openai", "model": "gpt-6-luna", "base_url": self.url},
             "claude": {"provider": "anthropic", "model": "claude-haiku-5-5", "base_url": self.url},
         }
-        (self.folder / "secondtake.yaml").write_text(json.dumps({"models": models, "tasks": tasks, **sections}))
+
+    def serve(self, tasks: dict, **sections: object) -> str:
+        """Starts the three services, a process each, and returns the router's address."""
+        (self.folder / "secondtake.yaml").write_text(json.dumps({"models": self.models, "tasks": tasks, **sections}))
         peers = []
         for name in ("generator", "judge"):
             self.services[name], ready = self.start("serve", name, "--port", 0)

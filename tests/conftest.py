@@ -1,10 +1,13 @@
 import os
+import shutil
 from contextlib import AsyncExitStack
 
 import pytest
 from hypothesis import settings
+from playwright.async_api import async_playwright
 
 from harness import Services, Sim, write_config
+from otlp import Receiver
 from secondtake import AsyncClient
 from secondtake_cli.stack import stack
 
@@ -16,7 +19,7 @@ settings.load_profile("seeded")
 def no_settings_from_outside(monkeypatch):
     """A developer's own keys must never be spent by a test, and no model is downloaded."""
     for name in list(os.environ):
-        if name.startswith(("OPENAI_", "ANTHROPIC_", "SECONDTAKE_")) or name.lower().endswith("_proxy"):
+        if name.startswith(("OPENAI_", "ANTHROPIC_", "SECONDTAKE_", "OTEL_")) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
 
@@ -41,12 +44,34 @@ async def exits():
 
 
 @pytest.fixture
+async def receiver(exits):
+    return await exits.enter_async_context(Receiver().serving())
+
+
+@pytest.fixture
+async def browser(exits):
+    """A page in the Chromium that is on PATH. It fails the test on a script error or a request to another host."""
+    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if not path:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
+    playwright = await exits.enter_async_context(async_playwright())
+    chromium = await playwright.chromium.launch(executable_path=path)
+    page, faults = await chromium.new_page(), []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))
+    yield page
+    await chromium.close()
+    assert faults == []
+
+
+@pytest.fixture
 def start(config, exits):
     """Starts the three services, with changes to the task `qa` and to the config's other sections."""
 
     async def start(task=None, path=None, **sections):
         path = path or config(task, **sections)
-        addresses = await exits.enter_async_context(stack(path))
+        addresses = await exits.enter_async_context(stack(path, console_port=0))
         return Services(await exits.enter_async_context(AsyncClient(addresses.router)), addresses, path)
 
     return start

@@ -9,13 +9,17 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+import aiohttp
 import grpc
 from PIL import Image
 
 from secondtake import AsyncClient
+from secondtake.v1 import console_pb2
+from secondtake.v1.console_pb2_grpc import ConsoleServiceStub
 from secondtake.v1.judge_pb2 import ScoreRequest
 from secondtake.v1.judge_pb2_grpc import JudgeServiceStub
 from secondtake_cli.stack import Addresses
+from secondtake_core.traces import walk
 from secondtake_sim import Script, Simulator
 
 ROOT = Path(__file__).parent.parent
@@ -84,6 +88,32 @@ class Services:
         async with grpc.aio.insecure_channel(self.addresses.judge) as channel:
             return await JudgeServiceStub(channel).Score(ScoreRequest(**fields))
 
+    async def console(self, method, **fields):
+        """Calls ConsoleService over gRPC."""
+        async with grpc.aio.insecure_channel(self.addresses.router) as channel:
+            request = getattr(console_pb2, f"{method}Request")(**fields)
+            return await getattr(ConsoleServiceStub(channel), method)(request)
+
+    async def figures(self, **scope):
+        figures = (await self.console("GetStats", scope=scope)).total.figures
+        return {one.key: one.value if one.HasField("value") else None for one in figures}
+
+    async def trace(self, answer):
+        return (await self.console("GetTrace", request_id=answer.request_id)).trace
+
+    async def page(self, path, status=200, **options):
+        async with aiohttp.request(options.pop("method", "GET"), self.addresses.console + path, **options) as response:
+            assert response.status == status, await response.text()
+            return await response.text()
+
+    def sql(self, statement, *values):
+        with closing(sqlite3.connect(self.database, timeout=20)) as connection, connection:
+            return connection.execute(statement, values).fetchall()
+
+    def script(self, statements):
+        with closing(sqlite3.connect(self.database, timeout=20)) as connection:
+            connection.executescript(statements)
+
     @property
     def database(self):
         return self.config.parent / ".secondtake" / "secondtake.db"
@@ -92,6 +122,14 @@ class Services:
         with closing(sqlite3.connect(self.database)) as connection:
             connection.row_factory = sqlite3.Row
             return [dict(row) for row in connection.execute(f"SELECT * FROM {table}")]
+
+
+def span(trace, name):
+    return next(one for _, one in walk(trace.root) if one.name == name)
+
+
+def by_name(facts):
+    return {fact.name: fact.value for fact in facts}
 
 
 def image_bytes(size=(40, 30), kind="JPEG", mode="RGB", colour="red", **options):
@@ -109,3 +147,11 @@ async def until(condition, seconds=20):
     async with asyncio.timeout(seconds):
         while not condition():
             await asyncio.sleep(0.01)
+
+
+async def eventually(fetch, seconds=20):
+    """The first true value that the coroutine function gives."""
+    async with asyncio.timeout(seconds):
+        while not (value := await fetch()):
+            await asyncio.sleep(0.05)
+    return value

@@ -44,7 +44,10 @@ async def test_check_names_each_model_that_fails(config, sim):
 
 async def test_up_serves_ask_and_json_has_every_figure(config, sim, tmp_path):
     path = config({"criteria": {}}, model_changes={"gpt": {"model": "unpriced"}})
-    async with running("up", "--config", path, "--grpc-port", 0, log=tmp_path / "log") as (_, addresses):
+    async with running("up", "--config", path, "--grpc-port", 0, "--console-port", 0, log=tmp_path / "log") as (
+        _,
+        addresses,
+    ):
         asked = await run("ask", "Why?", "--task", "qa", "--address", addresses["router"], "--json", cwd="/")
     answer = json.loads(asked.out)
     assert (answer["verdict"], answer["findings"]) == ("VERDICT_UNJUDGED", [])

@@ -50,7 +50,7 @@ async def test_food_lens(example, sim):
     ("sample", "reply", "source"),
     [
         ("library.en.json", "Up to 10 books for 14 days [1].", "library.md"),
-        ("graduation.ko.json", "130학점 이상입니다 [1].", "졸업요건.md"),
+        ("graduation.ko.json", "130학점 이상입니다 [1].", "졸업요건-2025.md"),
     ],
 )
 async def test_campus_cites(example, sim, sample, reply, source):
@@ -61,6 +61,5 @@ async def test_campus_cites(example, sim, sample, reply, source):
 
 
 async def test_campus_abstains(example, sim):
-    sim.script(*writes("NO_ANSWER"))
     assert (await example("campus", "parking.en.json")).verdict == Verdict.VERDICT_ABSTAINED
-    assert "reply with NO_ANSWER" in sim.received[0].text
+    assert not sim.received

@@ -4,13 +4,15 @@ import json
 import re
 import signal
 
+import aiohttp
 import grpc
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from harness import rates, writes
-from processes import running
+from processes import run, running
+from retriever import Retriever
 from secondtake import AsyncClient, InvalidRequest, SecondtakeError, Verdict
 from secondtake.v1.generator_pb2 import GenerateRequest
 from secondtake.v1.generator_pb2_grpc import GeneratorServiceStub
@@ -41,13 +43,16 @@ ECHO = " ".join(f"[{kind}_A]" for kind in dict.fromkeys(kind for *_, kind in VAL
 RESTORED = " ".join(value for _, value, _ in VALUES)
 
 
-async def test_no_value_leaves_by_any_field_on_any_path(config, sim, tmp_path):
+async def test_no_value_leaves_by_any_field_on_any_path(config, sim, tmp_path, exits, receiver):
     task = {
         "steps": [{"system": "Profile: {{ profile }}"}],
         "privacy": {"patterns": {"badge": r"EMP-\d\d-[A-Z]{2}"}},
         "criteria": {"relevance": {}, "faithfulness": {}},
     }
-    log = tmp_path / "log"
+    log, found = tmp_path / "log", dict.fromkeys(("id", "title", "text"), EVERYTHING)
+    outside = await exits.enter_async_context(Retriever(found, {"id": "for kim@example.com", "text": "x"}).serving())
+    task["retrieve"] = {"address": outside.address, "keep": 1}
+    path = config(task, traces={"endpoint": receiver.endpoints["grpc"], "protocol": "grpc", "text": True})
 
     def request(path, **changes):
         return {
@@ -62,10 +67,13 @@ async def test_no_value_leaves_by_any_field_on_any_path(config, sim, tmp_path):
             "user_id": "김민수",
             "filters": {"owner": EVERYTHING, "010-9876-5432": "key"},
             "index_version": "for kim@example.com",
+            "stages": [
+                {"name": "kim@example.com", "input": EVERYTHING, "error": EVERYTHING, "hits": [{"id": EVERYTHING}]}
+            ],
         } | changes
 
     async with (
-        running("up", "--config", config(task), "--grpc-port", 0, log=log) as (process, addresses),
+        running("up", "--config", path, "--grpc-port", 0, "--console-port", 0, log=log) as (process, addresses),
         AsyncClient(addresses["router"]) as client,
     ):
         paths = {
@@ -81,6 +89,11 @@ async def test_no_value_leaves_by_any_field_on_any_path(config, sim, tmp_path):
             assert (await client.answer("qa", **request(path))).response == answer.response
             assert (await client.get_answer(answer.request_id)).text == ECHO
         findings = str(answer.findings)
+        await client.submit_feedback(answer.request_id, "down", comment=EVERYTHING)
+        outside.version = "for kim@example.com"
+        assert (await client.answer("qa", **request("search", documents=[]))).text == RESTORED
+        assert outside.requests[0].query.startswith(EVERYTHING)
+        await client.answer("qa", "Who is it?", variables={"profile": "none"})
 
         sim.script({"status": 500})
         assert (await client.answer("qa", **request("down"))).verdict == Verdict.VERDICT_UNAVAILABLE
@@ -92,6 +105,10 @@ async def test_no_value_leaves_by_any_field_on_any_path(config, sim, tmp_path):
         for name, options in [*(("qa", options) for options in refused), (EVERYTHING, request("task"))]:
             with pytest.raises(SecondtakeError):
                 await client.answer(name, **options)
+        pages = ["/", "/answers", "/answers.csv", "/days.csv", "/metrics", "/sessions/1"]
+        async with aiohttp.ClientSession(addresses["console"], raise_for_status=True) as http:
+            shown = [await (await http.get(page)).read() for page in [*pages, *(f"/answers/{n}" for n in range(1, 9))]]
+        traced = await run("trace", answer.request_id, "--address", addresses["router"], "--json")
         process.send_signal(signal.SIGTERM)
         await process.wait()
 
@@ -100,9 +117,11 @@ async def test_no_value_leaves_by_any_field_on_any_path(config, sim, tmp_path):
         "logs": log.read_bytes(),
         "database": b"".join(path.read_bytes() for path in (tmp_path / ".secondtake").iterdir()),
         "findings": findings.encode(),
+        "pages, exports and metrics": b"".join(shown),
+        "trace": traced.out.encode(),
+        "OTLP": b"".join(request.SerializeToString() for request in receiver.requests),
     }
-    assert b"[MOBILE_A]" in places["providers"]
-    assert b"[MOBILE_A]" in places["database"]
+    assert [place for place, data in places.items() if b"[MOBILE_A]" not in data] == ["logs", "findings"]
     assert b'"refused"' in places["logs"]
     assert [(place, value) for place, data in places.items() for _, value, _ in VALUES if value.encode() in data] == []
 

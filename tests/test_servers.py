@@ -21,8 +21,12 @@ async def listed_services(channel, metadata=()):
     return [service.name async for reply in replies for service in reply.list_services_response.service]
 
 
+def grpc_addresses(services):
+    return asdict(services.addresses) | {"console": services.addresses.router}
+
+
 async def test_every_server_has_health_checks_and_reflection(start):
-    for name, address in asdict((await start()).addresses).items():
+    for name, address in grpc_addresses(await start()).items():
         service = f"secondtake.v1.{name.capitalize()}Service"
         async with grpc.aio.insecure_channel(address) as channel:
             assert service in await listed_services(channel)
@@ -39,7 +43,7 @@ async def test_with_a_token_only_health_checks_are_open(start, sim, monkeypatch)
         async with AsyncClient(services.addresses.router, token=token) as client:
             with pytest.raises(Unauthenticated, match="SECONDTAKE_TOKEN"):
                 await client.answer("qa", "Why?")
-    for address in asdict(services.addresses).values():
+    for address in grpc_addresses(services).values():
         async with grpc.aio.insecure_channel(address) as channel:
             assert await health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest())
             assert await listed_services(channel, [("authorization", "Bearer right")])
@@ -54,7 +58,7 @@ async def test_sigterm_lets_an_answer_finish_and_logs_carry_its_id(config, sim, 
     sim.script({"purpose": "write", "delay": 1})
     log = tmp_path / "log"
     async with (
-        running("up", "--config", config(), "--grpc-port", 0, log=log) as (process, addresses),
+        running("up", "--config", config(), "--grpc-port", 0, "--console-port", 0, log=log) as (process, addresses),
         AsyncClient(addresses["router"]) as client,
     ):
         asking = asyncio.create_task(client.answer("qa", "A private question?", request_id="r-1"))
@@ -71,7 +75,16 @@ async def test_a_second_signal_does_not_wait(config, sim, tmp_path):
     sim.script({"fault": "hang"})
     log = tmp_path / "log"
     async with (
-        running("up", "--config", config(generator={"first_token_timeout": 600}), "--grpc-port", 0, log=log) as (
+        running(
+            "up",
+            "--config",
+            config(generator={"first_token_timeout": 600}),
+            "--grpc-port",
+            0,
+            "--console-port",
+            0,
+            log=log,
+        ) as (
             up,
             at,
         ),

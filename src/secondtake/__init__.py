@@ -3,7 +3,7 @@
 from secondtake.answer import Answer
 from secondtake.client import AsyncClient, Client, Event
 from secondtake.errors import InvalidRequest, NoOutput, NotFound, SecondtakeError, Unauthenticated, Unavailable
-from secondtake.request import DocumentDict, TurnDict
+from secondtake.request import DocumentDict, StageDict, TurnDict
 from secondtake.v1.router_pb2 import Progress, Source, Sources
 from secondtake.v1.stream_pb2 import Delta, Restart
 from secondtake.v1.take_pb2 import Method, Verdict
@@ -24,6 +24,7 @@ __all__ = [
     "SecondtakeError",
     "Source",
     "Sources",
+    "StageDict",
     "TurnDict",
     "Unauthenticated",
     "Unavailable",

@@ -30,9 +30,9 @@ OPTIONS: list[tuple[str, int | str]] = [
 ]
 
 
-def shared_token() -> str:
+def shared_token(variable: str = TOKEN_VARIABLE) -> str:
     """The token in the environment, without the line break that a secrets file tends to leave."""
-    return os.environ.get(TOKEN_VARIABLE, "").strip()
+    return os.environ.get(variable, "").strip()
 
 
 def token_metadata(token: str) -> tuple[tuple[str, str], ...]:

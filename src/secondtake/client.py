@@ -8,8 +8,8 @@ import grpc
 
 from secondtake.answer import Answer
 from secondtake.channel import OPTIONS, ROUTER_ADDRESS, shared_token, token_metadata
-from secondtake.errors import from_rpc_error
-from secondtake.request import RequestOptions, build_request
+from secondtake.errors import InvalidRequest, from_rpc_error
+from secondtake.request import FeedbackWord, RequestOptions, build_feedback, build_request
 from secondtake.v1.router_pb2 import (
     AnswerStreamRequest,
     AnswerStreamResponse,
@@ -34,6 +34,11 @@ class _Connection:
         self._address = address
         self._metadata = token_metadata(shared_token() if token is None else token)
 
+    def _traced(self, traceparent: str) -> tuple[tuple[str, str], ...]:
+        if not (traceparent.isascii() and traceparent.isprintable()):
+            raise InvalidRequest("traceparent", "must be printable ASCII, since it travels in a header")
+        return (*self._metadata, ("traceparent", traceparent)) if traceparent else self._metadata
+
     @contextmanager
     def _named_errors(self) -> Iterator[None]:
         try:
@@ -54,24 +59,50 @@ class Client(_Connection):
         self._router = RouterServiceStub(self._channel)
 
     def answer(
-        self, task: str, question: str = "", *, timeout: float | None = None, **options: Unpack[RequestOptions]
+        self,
+        task: str,
+        question: str = "",
+        *,
+        timeout: float | None = None,
+        traceparent: str = "",
+        **options: Unpack[RequestOptions],
     ) -> Answer:
         """Run `task`. `timeout` is in seconds; with none, the task's `deadline` holds."""
         request = build_request(task, question, options)
         with self._named_errors():
-            return Answer(self._router.Answer(request, timeout=timeout, metadata=self._metadata))
+            return Answer(self._router.Answer(request, timeout=timeout, metadata=self._traced(traceparent)))
 
     def stream(
-        self, task: str, question: str = "", *, timeout: float | None = None, **options: Unpack[RequestOptions]
+        self,
+        task: str,
+        question: str = "",
+        *,
+        timeout: float | None = None,
+        traceparent: str = "",
+        **options: Unpack[RequestOptions],
     ) -> Generator[Event, None, None]:
         """`answer`, as events that end with the `Answer`. Closing the iterator early cancels the request."""
         request = AnswerStreamRequest(request=build_request(task, question, options))
-        call = self._router.AnswerStream(request, timeout=timeout, metadata=self._metadata)
+        call = self._router.AnswerStream(request, timeout=timeout, metadata=self._traced(traceparent))
         try:
             with self._named_errors():
                 yield from filter(None, map(_event, call))
         finally:
             call.cancel()
+
+    def submit_feedback(
+        self,
+        request_id: str,
+        kind: FeedbackWord,
+        *,
+        comment: str = "",
+        source_number: int = 0,
+        timeout: float | None = 30,
+    ) -> None:
+        """Records what the user did about an answer."""
+        request = build_feedback(request_id, kind, comment, source_number)
+        with self._named_errors():
+            self._router.SubmitFeedback(request, timeout=timeout, metadata=self._metadata)
 
     def drop_cache(self, *, task: str = "", request_id: str = "") -> int:
         """Stops a task's answers, or one answer, from being reused. Returns how many entries went."""
@@ -104,19 +135,31 @@ class AsyncClient(_Connection):
         self._router = RouterServiceStub(self._channel)
 
     async def answer(
-        self, task: str, question: str = "", *, timeout: float | None = None, **options: Unpack[RequestOptions]
+        self,
+        task: str,
+        question: str = "",
+        *,
+        timeout: float | None = None,
+        traceparent: str = "",
+        **options: Unpack[RequestOptions],
     ) -> Answer:
         """Run `task`. `timeout` is in seconds; with none, the task's `deadline` holds."""
         request = build_request(task, question, options)
         with self._named_errors():
-            return Answer(await self._router.Answer(request, timeout=timeout, metadata=self._metadata))
+            return Answer(await self._router.Answer(request, timeout=timeout, metadata=self._traced(traceparent)))
 
     async def stream(
-        self, task: str, question: str = "", *, timeout: float | None = None, **options: Unpack[RequestOptions]
+        self,
+        task: str,
+        question: str = "",
+        *,
+        timeout: float | None = None,
+        traceparent: str = "",
+        **options: Unpack[RequestOptions],
     ) -> AsyncGenerator[Event, None]:
         """`answer`, as events that end with the `Answer`. Closing the iterator early cancels the request."""
         request = AnswerStreamRequest(request=build_request(task, question, options))
-        call = self._router.AnswerStream(request, timeout=timeout, metadata=self._metadata)
+        call = self._router.AnswerStream(request, timeout=timeout, metadata=self._traced(traceparent))
         try:
             with self._named_errors():
                 async for message in call:
@@ -124,6 +167,20 @@ class AsyncClient(_Connection):
                         yield event
         finally:
             call.cancel()
+
+    async def submit_feedback(
+        self,
+        request_id: str,
+        kind: FeedbackWord,
+        *,
+        comment: str = "",
+        source_number: int = 0,
+        timeout: float | None = 30,
+    ) -> None:
+        """Records what the user did about an answer."""
+        request = build_feedback(request_id, kind, comment, source_number)
+        with self._named_errors():
+            await self._router.SubmitFeedback(request, timeout=timeout, metadata=self._metadata)
 
     async def drop_cache(self, *, task: str = "", request_id: str = "") -> int:
         """Stops a task's answers, or one answer, from being reused. Returns how many entries went."""

@@ -4,13 +4,17 @@ import json
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Required, TypedDict, TypeVar
+from typing import Any, Literal, Required, TypedDict, TypeVar, get_args
 
 from secondtake.errors import InvalidRequest
+from secondtake.v1.feedback_pb2 import FeedbackKind
 from secondtake.v1.inputs_pb2 import Document, Image, Turn
-from secondtake.v1.router_pb2 import AnswerRequest
+from secondtake.v1.router_pb2 import AnswerRequest, SubmitFeedbackRequest
+from secondtake.v1.stage_pb2 import Hit, Stage
 
 _Item = TypeVar("_Item")
+
+_NOT_TEXT = ("score", "kept", "start_time", "seconds", "hits")
 
 
 class DocumentDict(TypedDict, total=False):
@@ -24,6 +28,23 @@ class DocumentDict(TypedDict, total=False):
 class TurnDict(TypedDict):
     role: str
     text: str
+
+
+class HitDict(TypedDict, total=False):
+    id: str | int
+    title: str
+    score: float
+    kept: bool
+
+
+class StageDict(TypedDict, total=False):
+    name: Required[str]
+    start_time: float
+    seconds: float
+    input: str
+    output: str
+    hits: Sequence[HitDict]
+    error: str
 
 
 class RequestOptions(TypedDict, total=False):
@@ -42,6 +63,8 @@ class RequestOptions(TypedDict, total=False):
     index_version: str | None
     background: bool | None
     """Nobody is waiting: under a rate limit, queue behind live requests."""
+    stages: Sequence[StageDict | Mapping[str, Any] | Stage] | None
+    """What the caller did first, such as its own search, for the trace."""
 
 
 def build_request(task: str, question: str, options: RequestOptions) -> AnswerRequest:
@@ -49,6 +72,19 @@ def build_request(task: str, question: str, options: RequestOptions) -> AnswerRe
     for name, value in {"task": task, "question": question, **options}.items():
         if value is not None:
             _converted(name, lambda pair: _set(request, *pair), (name, value))
+    return request
+
+
+FeedbackWord = Literal["up", "down", "handoff", "source_clicked", "abandoned"]
+
+
+def build_feedback(request_id: str, kind: FeedbackWord, comment: str, source_number: int) -> SubmitFeedbackRequest:
+    if kind not in get_args(FeedbackWord):
+        raise InvalidRequest("kind", f"must be one of {', '.join(get_args(FeedbackWord))}")
+    request = SubmitFeedbackRequest(kind=FeedbackKind.Value(f"FEEDBACK_KIND_{kind.upper()}"))
+    for name, value in {"request_id": request_id, "comment": comment, "source_number": source_number}.items():
+        if value is not None:
+            _converted(name, lambda pair: setattr(request, *pair), (name, value))
     return request
 
 
@@ -97,7 +133,7 @@ def _fields(value: object, known: Sequence[str]) -> dict[str, Any]:
     for key in fields:
         if key not in known:
             raise ValueError(f"unknown key {key!r}; use {', '.join(known)}")
-    return {key: item if key == "score" else _text(item) for key, item in fields.items() if item is not None}
+    return {key: item if key in _NOT_TEXT else _text(item) for key, item in fields.items() if item is not None}
 
 
 def _document(value: object) -> Document:
@@ -115,8 +151,20 @@ def _turn(value: object) -> Turn:
     return value if isinstance(value, Turn) else Turn(**_fields(value, list(TurnDict.__annotations__)))
 
 
+def _stage(value: object) -> Stage:
+    if isinstance(value, Stage):
+        return value
+    fields = _fields(value, list(StageDict.__annotations__))
+    return Stage(hits=[Hit(**_fields(hit, list(HitDict.__annotations__))) for hit in fields.pop("hits", ())], **fields)
+
+
 def _image(value: Any) -> Image:
     return Image(data=bytes(value) if isinstance(value, bytes | bytearray) else Path(value).read_bytes())
 
 
-_LISTS: dict[str, Callable[[Any], object]] = {"documents": _document, "history": _turn, "images": _image}
+_LISTS: dict[str, Callable[[Any], object]] = {
+    "documents": _document,
+    "history": _turn,
+    "images": _image,
+    "stages": _stage,
+}

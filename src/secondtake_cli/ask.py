@@ -41,9 +41,9 @@ async def _with_services(
     config: Config, path: Path, request: AnswerRequest, ask: Callable[[str], Awaitable[Answer]]
 ) -> Answer:
     from secondtake_cli.stack import stack, with_embedded_if_keyless
+    from secondtake_core.inputs import inputs_of
+    from secondtake_core.versions import resolve
     from secondtake_generator.chain import checked
-    from secondtake_router.admission import inputs_of
-    from secondtake_router.versions import resolve
 
     # The services' own checks, so that a typo is not reported only after a model has been downloaded.
     await checked(GenerateRequest(steps=resolve(config, request.task).task.steps, inputs=inputs_of(request)))

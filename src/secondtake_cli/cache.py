@@ -21,9 +21,9 @@ def run_drop(path: Path, address: str | None, task: str, request_id: str, as_jso
 
 async def _drop_here(path: Path, request: DropCacheRequest) -> int:
     from secondtake_core.config import load_config
+    from secondtake_core.store.database import Database
     from secondtake_core.store.keyed_hash import keyed_hash_for
     from secondtake_router.cache_drops import drop_cache
-    from secondtake_router.database import Database
 
     # Routers keep no entry in memory, so this holds whether or not any is running.
     url = load_config(path).database

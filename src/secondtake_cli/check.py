@@ -24,6 +24,7 @@ from secondtake_core.providers.provider import Prompt
 from secondtake_core.store.engine import open_database
 from secondtake_core.store.keyed_hash import keyed_hash_for
 from secondtake_judge.scoring import score
+from secondtake_router.search.index import index_of
 
 _QUESTION = "What is the capital of France? Reply in one word."
 _SECONDS = 60
@@ -41,6 +42,11 @@ def run_check(path: Path, as_json: bool) -> bool:
     config = with_embedded_if_keyless(load_config(path))
     structlog.configure(logger_factory=structlog.ReturnLoggerFactory())
     results = [Result("config", True, f"{path}: {', '.join(config.tasks)}"), _check_database(config)]
+    results += [
+        _check_folder(config, name, task.retrieve.folder)
+        for name, task in config.tasks.items()
+        if task.retrieve and task.retrieve.folder
+    ]
     results += uvloop.run(_check_models(config))
     if config.judge.method == "overlap":
         results.append(Result("judge", True, "scores by word overlap, with no model", Method.Name(METHOD_OVERLAP)))
@@ -62,6 +68,14 @@ def _check_database(config: Config) -> Result:
         return Result("database", False, str(error))
     engine.dispose()
     return Result("database", True, f"{engine.dialect.name}: {engine.url.database}")
+
+
+def _check_folder(config: Config, task: str, folder: str) -> Result:
+    try:
+        index = index_of(config.path_of(folder))
+    except SetupError as error:
+        return Result(f"search {task}", False, str(error))
+    return Result(f"search {task}", True, f"{folder}: {len(index.files)} files, index version {index.version}")
 
 
 async def _check_models(config: Config) -> list[Result]:

@@ -8,6 +8,8 @@ from typing import Annotated
 
 import typer
 
+from secondtake_cli.options import DEFAULT_CONFIG, AsJson, ConfigPath, ConsoleAddress
+
 app = typer.Typer(
     help="LLM answers that are judged before they are returned.",
     no_args_is_help=True,
@@ -16,20 +18,19 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-ConfigPath = Annotated[Path, typer.Option("--config", envvar="SECONDTAKE_CONFIG", help="The config file.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Host = Annotated[str, typer.Option(help="The address to listen on. Any but loopback needs SECONDTAKE_TOKEN.")]
-
-DEFAULT_CONFIG = Path("secondtake.yaml")
+ConsolePort = Annotated[int, typer.Option(min=0, max=65535, help="The port of the console's pages and /metrics.")]
 
 
 class Service(enum.StrEnum):
     router = "router"
     generator = "generator"
     judge = "judge"
+    console = "console"
 
 
-PORTS = {Service.router: 50051, Service.generator: 50052, Service.judge: 50053}
+PORTS = {Service.router: 50051, Service.generator: 50052, Service.judge: 50053, Service.console: 50054}
+CONSOLE_PORT = 8050
 
 
 @app.command()
@@ -91,6 +92,52 @@ def guard(
 
 
 @app.command()
+def stats(
+    task: Annotated[str, typer.Option("--task", "-t", help="Only this task.")] = "",
+    version: Annotated[str, typer.Option(help="Only this version.")] = "",
+    first_day: Annotated[str, typer.Option("--from", metavar="DAY", help="By default 6 days before the last.")] = "",
+    last_day: Annotated[str, typer.Option("--to", metavar="DAY", help="Such as 2027-01-05; by default today.")] = "",
+    address: ConsoleAddress = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Show how live traffic is going: in all, and by day, task and version."""
+    from secondtake.v1.console_pb2 import Scope
+    from secondtake_cli.operating import Target
+    from secondtake_cli.stats import run_stats
+
+    run_stats(
+        Target(config, address), Scope(first_day=first_day, last_day=last_day, task=task, version=version), as_json
+    )
+
+
+@app.command()
+def trace(
+    request_id: str,
+    full: Annotated[bool, typer.Option("--full", help="Show whole prompts and every candidate.")] = False,
+    address: ConsoleAddress = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Draw all that happened for one answer."""
+    from secondtake_cli.operating import Target
+    from secondtake_cli.trace import run_trace
+
+    run_trace(Target(config, address), request_id, full, as_json)
+
+
+@app.command()
+def forget(
+    user_id: str, address: ConsoleAddress = None, config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False
+) -> None:
+    """Erase one user's answers, feedback and cache entries."""
+    from secondtake_cli.forget import run_forget
+    from secondtake_cli.operating import Target
+
+    run_forget(Target(config, address), user_id, as_json)
+
+
+@app.command()
 def drop_cache(
     task: Annotated[str, typer.Option("--task", "-t", help="Drop all of this task's entries.")] = "",
     request_id: Annotated[str, typer.Option(help="Drop the entry that this request made or was answered from.")] = "",
@@ -107,14 +154,15 @@ def drop_cache(
 @app.command()
 def up(
     grpc_port: Annotated[int, typer.Option(min=0, max=65535, help="The router's port.")] = PORTS[Service.router],
+    console_port: ConsolePort = CONSOLE_PORT,
     host: Host = "127.0.0.1",
     config: ConfigPath = DEFAULT_CONFIG,
     as_json: AsJson = False,
 ) -> None:
-    """Run the router, the generator and the judge in one process."""
+    """Run the router, the generator, the judge and the console in one process."""
     from secondtake_cli.serve import run_up
 
-    run_up(config, host, grpc_port, as_json)
+    run_up(config, host, grpc_port, console_port, as_json)
 
 
 @app.command()
@@ -122,8 +170,10 @@ def serve(
     service: Service,
     host: Host = "127.0.0.1",
     port: Annotated[
-        int | None, typer.Option(min=0, max=65535, help="By default 50051, 50052 and 50053, in the order above.")
+        int | None, typer.Option(min=0, max=65535, help="By default 50051 to 50054, in the order above.")
     ] = None,
+    console_port: ConsolePort = CONSOLE_PORT,
+    metrics_port: Annotated[int | None, typer.Option(min=0, max=65535, help="Serve Prometheus metrics here.")] = None,
     generator_address: Annotated[
         str, typer.Option(envvar="SECONDTAKE_GENERATOR_ADDRESS", help="Where the router finds generators.")
     ] = f"127.0.0.1:{PORTS[Service.generator]}",
@@ -134,10 +184,11 @@ def serve(
     as_json: AsJson = False,
 ) -> None:
     """Run one service."""
-    from secondtake_cli.serve import run_serve
+    from secondtake_cli.serve import Wiring, run_serve
 
+    port = PORTS[service] if port is None else port
     run_serve(
-        service, config, host, PORTS[service] if port is None else port, generator_address, judge_address, as_json
+        service, config, Wiring(host, port, console_port, metrics_port, generator_address, judge_address), as_json
     )
 
 

@@ -3,15 +3,18 @@
 import json
 import re
 from itertools import groupby
+from typing import Any
 
 from google.protobuf.json_format import MessageToDict
+from google.protobuf.message import Message
 from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
 from secondtake import Answer, Method, Source, Verdict
-from secondtake.v1.attempt_pb2 import Usage
-from secondtake.v1.take_pb2 import Action, Finding, Score, Take
+from secondtake.v1.take_pb2 import Finding, Score, Take
+from secondtake_core.names import ACTIONS, METHODS, VERDICTS
+from secondtake_core.wording import spent
 
 _COLOURS = {Verdict.VERDICT_PASSED: "green", Verdict.VERDICT_UNJUDGED: "yellow", Verdict.VERDICT_ABSTAINED: "yellow"}
 _REUSED = {
@@ -27,17 +30,27 @@ def plain(text: str, style: str = "") -> Text:
     return Text(_CONTROLS.sub("", text), style)
 
 
+def message_as_dict(message: Message) -> dict[str, Any]:
+    """A figure that is not known is null, not absent."""
+    document = MessageToDict(message, preserving_proto_field_name=True, always_print_fields_with_no_presence=True)
+    _add_nulls(document, message.DESCRIPTOR)
+    return document
+
+
+def _add_nulls(document: dict[str, Any], descriptor: Any) -> None:
+    for field in descriptor.fields:
+        value = document.setdefault(field.name, None)
+        if value and field.message_type and not field.message_type.GetOptions().map_entry:
+            for item in value if isinstance(value, list) else [value]:
+                _add_nulls(item, field.message_type)
+
+
+def message_as_json(message: Message) -> str:
+    return json.dumps(message_as_dict(message), ensure_ascii=False, indent=2)
+
+
 def answer_as_json(answer: Answer) -> str:
-    document = MessageToDict(
-        answer.response, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
-    )
-    document["outputs"] = answer.outputs
-    # A figure that is not known is null, not absent.
-    for take in document["takes"]:
-        take.setdefault("weighted_score", None)
-    for holder in (document, *document["takes"], *(one for take in document["takes"] for one in take["attempts"])):
-        holder["usage"].setdefault("cost_usd", None)
-    return json.dumps(document, ensure_ascii=False, indent=2)
+    return json.dumps(message_as_dict(answer.response) | {"outputs": answer.outputs}, ensure_ascii=False, indent=2)
 
 
 def show_answer(answer: Answer) -> None:
@@ -57,7 +70,7 @@ def show_answer(answer: Answer) -> None:
     if answer.response.pick_reason:
         console.print(plain(f"Picked because {answer.response.pick_reason}."))
     facts = filter(
-        None, [_REUSED.get(answer.source), answer.model, _spent(answer.usage), f"request {answer.request_id}"]
+        None, [_REUSED.get(answer.source), answer.model, spent(answer.usage), f"request {answer.request_id}"]
     )
     console.print(_verdict(answer.verdict), plain("· " + " · ".join(facts), "dim"), soft_wrap=True)
 
@@ -79,12 +92,12 @@ def _show_take(console: Console, take: Take, with_text: bool) -> None:
 
 
 def _finding(finding: Finding) -> Text:
-    action = Action.Name(finding.action).removeprefix("ACTION_").lower()
+    action = ACTIONS[finding.action]
     return plain(f"{finding.guard} ({action}): {finding.detail}", "yellow")
 
 
 def _score(score: Score) -> Text:
-    method = Method.Name(score.method).removeprefix("METHOD_").lower()
+    method = METHODS[score.method]
     if score.method == Method.METHOD_SAMPLED:
         method += f" × {score.samples}"
     return Text.assemble(
@@ -95,9 +108,4 @@ def _score(score: Score) -> Text:
 
 
 def _verdict(verdict: Verdict.ValueType) -> Text:
-    return Text(Verdict.Name(verdict).removeprefix("VERDICT_").replace("_", " ").lower(), _COLOURS.get(verdict, "red"))
-
-
-def _spent(usage: Usage) -> str:
-    cost = f"${usage.cost_usd:.6f}" if usage.HasField("cost_usd") else "cost unknown"
-    return f"{'about ' if usage.estimated else ''}{usage.input_tokens} tokens in, {usage.output_tokens} out · {cost}"
+    return Text(VERDICTS[verdict].replace("_", " "), _COLOURS.get(verdict, "red"))

@@ -1,11 +1,14 @@
-"""The three services in one process, talking real gRPC."""
+"""The services in one process, talking real gRPC."""
 
 import sys
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
+from secondtake_console.console import open_console
+from secondtake_console.service import console_service
+from secondtake_console.web.site import serve_pages
 from secondtake_core.config import Config, load_config
 from secondtake_core.config.models import EMBEDDED_MODEL, KEY_VARIABLES
 from secondtake_core.providers.models import limiters_for
@@ -25,6 +28,8 @@ class Addresses:
     router: str
     generator: str
     judge: str
+    # The pages' URL. `ConsoleService` is on the router's port.
+    console: str
 
 
 def with_embedded_if_keyless(config: Config) -> Config:
@@ -36,14 +41,16 @@ def with_embedded_if_keyless(config: Config) -> Config:
 
 @asynccontextmanager
 async def stack(
-    path: Path, config: Config | None = None, host: str = LOOPBACK, port: int = 0
+    path: Path, config: Config | None = None, host: str = LOOPBACK, port: int = 0, console_port: int | None = None
 ) -> AsyncIterator[Addresses]:
-    """The router stops first, so that the answers it is draining still have the other two."""
+    """The router stops first, so that the answers it is draining still have the others."""
     config = config or load_config(path)
     limiters = limiters_for(config)
     async with (
         serve_generator(config, LOOPBACK, 0, limiters) as generator,
         serve_judge(config, LOOPBACK, 0, limiters) as judge,
-        serve_router(config, path, host, port, generator, judge) as router,
+        open_console(config) as console,
+        nullcontext("") if console_port is None else serve_pages(console, host, console_port) as pages,
+        serve_router(config, path, host, port, generator, judge, [console_service(console)]) as router,
     ):
-        yield Addresses(router, generator, judge)
+        yield Addresses(router, generator, judge, pages)

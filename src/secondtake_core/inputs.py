@@ -7,7 +7,27 @@ import msgspec
 from secondtake import InvalidRequest
 from secondtake.v1.attempt_pb2 import OUTCOME_REJECTED
 from secondtake.v1.inputs_pb2 import Inputs
+from secondtake.v1.router_pb2 import AnswerRequest
 from secondtake.v1.take_pb2 import Take
+
+_LONGEST_ID = 200
+
+
+def check_id(field: str, value: str, required: bool = False) -> None:
+    if required and not value:
+        raise InvalidRequest(field, "is required")
+    if len(value) > _LONGEST_ID or not value.isprintable():
+        raise InvalidRequest(field, f"must be at most {_LONGEST_ID} printable characters")
+
+
+def inputs_of(request: AnswerRequest) -> Inputs:
+    return Inputs(
+        question=request.question,
+        variables_json=request.variables_json,
+        documents=request.documents,
+        history=request.history,
+        images=request.images,
+    )
 
 
 def variables_of(inputs: Inputs) -> dict[str, Any]:

@@ -38,6 +38,8 @@ def content_for(request: Received, rule: Rule) -> Content:
     text = rule.reply
     if rule.fault in ("empty_text", "thinking_only"):
         text = ""
+    elif text is None and request.purpose == "rewrite":
+        text = request.text.rpartition('question">\n')[2].removesuffix("\n</data>")
     elif text is None:
         schema = request.schema
         text = json.dumps(_example(schema, schema)) if schema else _DEFAULTS[request.purpose]

@@ -9,6 +9,12 @@ from typing import Any
 from secondtake_sim.script import Provider, Purpose, Rule
 
 _CLAUDE_IMAGE_BYTES = 5 * 1024 * 1024
+# By how Secondtake's own system prompts begin.
+_PURPOSES: dict[str, Purpose] = {
+    "You grade": "judge",
+    "You write evaluation steps": "rubric",
+    "You rewrite the last question": "rewrite",
+}
 
 
 @dataclass
@@ -31,10 +37,7 @@ class Received:
 
     @cached_property
     def purpose(self) -> Purpose:
-        """Told by how the judge's system prompts begin."""
-        if self.text.startswith("You grade"):
-            return "judge"
-        return "rubric" if self.text.startswith("You write evaluation steps") else "write"
+        return next((purpose for start, purpose in _PURPOSES.items() if self.text.startswith(start)), "write")
 
     @property
     def schema(self) -> dict[str, Any] | None:

@@ -31,7 +31,8 @@ async def test_in_an_outage_a_second_students_paraphrase_is_answered(
     monkeypatch.delenv("HF_HUB_OFFLINE")
     monkeypatch.setenv("OPENAI_API_KEY", "x")
     monkeypatch.setenv("OPENAI_BASE_URL", sim.url)
-    services = await start(path=tmp_path / shutil.copy(ROOT / "examples/campus/secondtake.yaml", tmp_path))
+    folder = shutil.copytree(ROOT / "examples/campus", tmp_path / "campus", ignore=shutil.ignore_patterns(".*"))
+    services = await start(path=folder / "secondtake.yaml")
 
     async def source(text, student):
         return (await services.client.answer("campus", text, documents=["A rule."], user_id=student)).source

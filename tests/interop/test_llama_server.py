@@ -91,7 +91,7 @@ async def test_writing(llama, services, provider):
     cut = await client.answer("cut", "Tell a long story about a fox.")
     assert [finding.guard for finding in cut.findings] == ["output_limit"]
 
-    too_long = await client.answer("plain", "Count these words. " * 1500)
+    too_long = await client.answer("plain", "Count these words. " * 1000)
     assert too_long.verdict == Verdict.VERDICT_UNAVAILABLE
     assert [attempt.outcome for attempt in too_long.takes[0].attempts] == [OUTCOME_UNFIT]
 

@@ -8,6 +8,7 @@ from secondtake import InvalidRequest
 from secondtake.v1 import take_pb2 as pb
 from secondtake.v1.attempt_pb2 import OUTCOME_REFUSED, Attempt
 from secondtake.v1.generator_pb2 import GenerateRequest
+from secondtake.v1.inputs_pb2 import Inputs
 from secondtake.v1.task_pb2 import Step
 from secondtake_core.deadline import Deadline
 from secondtake_core.guards.entry import enter, off_the_loop_if_large
@@ -18,6 +19,7 @@ from secondtake_core.providers.fallback import with_fallback
 from secondtake_core.providers.lane import Lane, Work
 from secondtake_core.providers.models import Models
 from secondtake_core.providers.provider import Stop
+from secondtake_core.stages import ANSWER_GUARDS, REQUEST_GUARDS, timed
 from secondtake_core.steps import check_steps
 from secondtake_core.usage import total_usage
 from secondtake_generator import structured
@@ -63,8 +65,7 @@ async def generate(request: GenerateRequest, models: Models, deadline: Deadline,
 async def _write(
     request: GenerateRequest, policy: Policy, models: Models, deadline: Deadline, live: LiveText
 ) -> pb.Take:
-    inputs = request.inputs
-    take = await off_the_loop_if_large(inputs, lambda: guard_request(inputs, policy))
+    inputs, take = request.inputs, await guarded_start(request.inputs, policy)
     values, pictures = await checked(request)
     orders = [models.in_order(step.models) for step in request.steps]
     if inputs.documents and len(take.dropped_documents) == len(inputs.documents):
@@ -87,6 +88,7 @@ async def _write(
                 kind=f"{hash((step.name, step.prompt)) % 256} {bool(pictures)}",
             )
             prompt = prompt_for(step, system, user, request, pictures, guards.withheld)
+            take.prompts.add(step=step.name, system=prompt.system, user=user)
             reply = await with_fallback(work, order, partial(Lane.attempt, prompt=prompt))
             take.steps.add(name=step.name, model=reply.model, instruction=f"{system}\n\n{user}".strip())
             if reply.stop is Stop.LIMIT:
@@ -96,18 +98,30 @@ async def _write(
                 take.verdict = pb.VERDICT_ABSTAINED
             else:
                 keep = partial(_keep_output, reply.text.strip(), step, take, guards, policy)
-                values[step.name] = await off_the_loop_if_large(inputs, keep)
+                with timed(take.stages, ANSWER_GUARDS):
+                    values[step.name] = await off_the_loop_if_large(inputs, keep)
     except TemplateFault as fault:
         # The request passed its rehearsal, so the fault lies in what an earlier step wrote.
         _block(take, "schema", f"An earlier output does not fit: {fault}.", retake=True)
     except Failure as failure:
-        if failure.outcome == OUTCOME_REFUSED:
-            _block(take, "refusal", failure.summary, retake=False)
-        else:
-            take.verdict, take.problem = pb.VERDICT_UNAVAILABLE, failure.summary
+        end_with(take, failure)
     take.attempts.extend(attempts)
     take.usage.CopyFrom(total_usage(attempts))
     return take
+
+
+async def guarded_start(inputs: Inputs, policy: Policy) -> pb.Take:
+    take = pb.Take()
+    with timed(take.stages, REQUEST_GUARDS):
+        take.MergeFrom(await off_the_loop_if_large(inputs, lambda: guard_request(inputs, policy)))
+    return take
+
+
+def end_with(take: pb.Take, failure: Failure) -> None:
+    if failure.outcome == OUTCOME_REFUSED:
+        _block(take, "refusal", failure.summary, retake=False)
+    else:
+        take.verdict, take.problem = pb.VERDICT_UNAVAILABLE, failure.summary
 
 
 def _keep_output(output: str, step: Step, take: pb.Take, guards: AnswerGuards, policy: Policy) -> Any:

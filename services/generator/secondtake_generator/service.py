@@ -7,26 +7,40 @@ from functools import partial
 import structlog
 
 from secondtake.v1 import generator_pb2, generator_pb2_grpc
-from secondtake.v1.generator_pb2 import EmbedRequest, EmbedResponse, GenerateRequest, GenerateResponse
+from secondtake.v1.generator_pb2 import (
+    EmbedRequest,
+    EmbedResponse,
+    GenerateRequest,
+    GenerateResponse,
+    PrepareRequest,
+    PrepareResponse,
+    RerankRequest,
+    RerankResponse,
+)
 from secondtake.v1.guards_pb2 import GuardPolicy
 from secondtake.v1.inputs_pb2 import Inputs
+from secondtake.v1.take_pb2 import Take
+from secondtake_core import metrics
 from secondtake_core.config import Config
 from secondtake_core.guards.entry import enter
 from secondtake_core.guards.policy import policy_of
 from secondtake_core.inputs import raise_if_rejected
 from secondtake_core.providers.models import Limiters, Models
 from secondtake_core.rpc.calls import Context, deadline_of, handling
-from secondtake_core.rpc.server import serving
+from secondtake_core.rpc.server import Service, serving
 from secondtake_core.rpc.streams import Sent, relay
 from secondtake_generator.chain import generate
 from secondtake_generator.embedding import Embedder
 from secondtake_generator.live import LiveText
+from secondtake_generator.rerank import Rerankers
+from secondtake_generator.rewrite import prepare
 
 log = structlog.get_logger()
 
 
 class Generator(generator_pb2_grpc.GeneratorServiceServicer):
-    def __init__(self, models: Models, embedder: Embedder) -> None:
+    def __init__(self, models: Models, embedder: Embedder, rerankers: Rerankers) -> None:
+        self._rerankers = rerankers
         self._models = models
         self._embedder = embedder
 
@@ -40,10 +54,25 @@ class Generator(generator_pb2_grpc.GeneratorServiceServicer):
         async with handling(context, "generator", request.request_id):
             work = generate(request, self._models, deadline_of(context), live)
             take = await (relay(work, live.changed, news, context) if request.live else work)
+            self._report(take)
             log.info("written", steps=len(take.steps), attempts=len(take.attempts))
             # The take goes first even so: earlier steps were paid for.
             await context.write(GenerateResponse(take=take))
             raise_if_rejected(take)
+
+    async def Prepare(self, request: PrepareRequest, context: Context) -> PrepareResponse:
+        async with handling(context, "generator", request.request.request_id):
+            response = await prepare(request, self._models, deadline_of(context))
+            self._report(response.take)
+            return response
+
+    async def Rerank(self, request: RerankRequest, context: Context) -> RerankResponse:
+        async with handling(context, "generator", request.request_id):
+            return RerankResponse(scores=await self._rerankers.scores(request))
+
+    def _report(self, take: Take) -> None:
+        take.open_breakers.extend(self._models.open_breakers("generator"))
+        metrics.count_attempts("generator", take.attempts)
 
     async def Embed(self, request: EmbedRequest, context: Context) -> EmbedResponse:
         async with handling(context, "generator", request.request_id):
@@ -54,8 +83,12 @@ class Generator(generator_pb2_grpc.GeneratorServiceServicer):
 
 @asynccontextmanager
 async def serve_generator(config: Config, host: str, port: int, limiters: Limiters | None = None) -> AsyncIterator[str]:
+    embedder, rerankers = Embedder(config), Rerankers(config)
     models = Models(config, config.generator, config.generator_order, config.generator_models(), limiters)
-    embedder = Embedder(config)
-    add = partial(generator_pb2_grpc.add_GeneratorServiceServicer_to_server, Generator(models, embedder))
-    async with aclosing(models), aclosing(embedder), serving(generator_pb2.DESCRIPTOR, add, host, port) as address:
+    metrics.watch_breakers("generator", models.breakers)
+    generator = Generator(models, embedder, rerankers)
+    service = Service(
+        generator_pb2.DESCRIPTOR, partial(generator_pb2_grpc.add_GeneratorServiceServicer_to_server, generator)
+    )
+    async with aclosing(models), aclosing(embedder), aclosing(rerankers), serving([service], host, port) as address:
         yield address

@@ -8,12 +8,13 @@ import structlog
 
 from secondtake.v1 import judge_pb2, judge_pb2_grpc
 from secondtake.v1.judge_pb2 import ScoreRequest, ScoreResponse, WriteRubricRequest, WriteRubricResponse
+from secondtake_core import metrics
 from secondtake_core.config import Config, JudgeConfig
 from secondtake_core.providers.failures import Failure
 from secondtake_core.providers.lane import Work
 from secondtake_core.providers.models import Limiters, Models
 from secondtake_core.rpc.calls import Context, deadline_of, handling
-from secondtake_core.rpc.server import serving
+from secondtake_core.rpc.server import Service, serving
 from secondtake_judge.rubrics import write_rubric
 from secondtake_judge.scoring import checked_criteria, score
 
@@ -28,6 +29,8 @@ class Judge(judge_pb2_grpc.JudgeServiceServicer):
     async def Score(self, request: ScoreRequest, context: Context) -> ScoreResponse:
         async with handling(context, "judge", request.request_id):
             response = await score(request, self._models, self._settings, deadline_of(context))
+            response.open_breakers.extend(self._models.open_breakers("judge"))
+            metrics.count_attempts("judge", response.attempts)
             log.info("scored", scores={one.criterion: one.value for one in response.scores})
             return response
 
@@ -41,12 +44,15 @@ class Judge(judge_pb2_grpc.JudgeServiceServicer):
                 rubric = await write_rubric(criterion, self._models.in_order(request.models), work)
             except Failure as failure:
                 return WriteRubricResponse(attempts=work.attempts, problem=failure.summary)
+            finally:
+                metrics.count_attempts("judge", work.attempts)
             return WriteRubricResponse(rubric=rubric, attempts=work.attempts)
 
 
 @asynccontextmanager
 async def serve_judge(config: Config, host: str, port: int, limiters: Limiters | None = None) -> AsyncIterator[str]:
     models = Models(config, config.judge, config.judge_order, config.judge_models(), limiters)
+    metrics.watch_breakers("judge", models.breakers)
     add = partial(judge_pb2_grpc.add_JudgeServiceServicer_to_server, Judge(models, config.judge))
-    async with aclosing(models), serving(judge_pb2.DESCRIPTOR, add, host, port) as address:
+    async with aclosing(models), serving([Service(judge_pb2.DESCRIPTOR, add)], host, port) as address:
         yield address

@@ -1,17 +1,22 @@
 """A caller's request to one that is safe to send on, to log and to store."""
 
 import hashlib
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from secondtake import InvalidRequest
 from secondtake.v1.inputs_pb2 import Inputs
 from secondtake.v1.router_pb2 import AnswerRequest
+from secondtake.v1.stage_pb2 import Hit, Stage
 from secondtake.v1.task_pb2 import Task
 from secondtake_core.guards.entry import Entered, enter
 from secondtake_core.guards.policy import policy_of
+from secondtake_core.inputs import check_id, inputs_of
+from secondtake_core.privacy.placeholders import placeholders
 from secondtake_core.store.keyed_hash import KeyedHash
 
-_LONGEST_ID = 200
+_MOST_STAGES = 100
+_LONGEST_STAGES = 1_000_000
 _LONGEST_FILTERS = 10_000
 # A shorter user id stands in other ids by chance.
 _SHORTEST_USER_ID = 4
@@ -19,7 +24,7 @@ _SHORTEST_USER_ID = 4
 
 @dataclass(frozen=True)
 class Admitted:
-    # Masked, with no images and no `user_id`.
+    # Masked, with none of the inputs and no `user_id`.
     request: AnswerRequest
     # Masked, with the images.
     inputs: Inputs
@@ -27,31 +32,45 @@ class Admitted:
     fingerprint: str
     user_hash: str | None
     image_hashes: str | None
+    setting: str
 
 
-def inputs_of(request: AnswerRequest) -> Inputs:
-    return Inputs(
-        question=request.question,
-        variables_json=request.variables_json,
-        documents=request.documents,
-        history=request.history,
-        images=request.images,
-    )
+def searches(task: Task, request: AnswerRequest) -> bool:
+    return task.HasField("retrieval") and not request.documents
 
 
-def check_id(field: str, value: str) -> None:
-    if len(value) > _LONGEST_ID or not value.isprintable():
-        raise InvalidRequest(field, f"must be at most {_LONGEST_ID} printable characters")
+def stage_texts(stages: Sequence[Stage]) -> list[tuple[str, str]]:
+    return [("stages", getattr(holder, name)) for holder, name in _text_fields(stages)]
 
 
-def hashed_id(value: str, keyed_hash: KeyedHash) -> str:
-    return f"hashed-{keyed_hash(value.encode())}"
+def write_stage_texts(stages: Sequence[Stage], texts: Iterator[str]) -> None:
+    for holder, name in _text_fields(stages):
+        setattr(holder, name, next(texts))
+
+
+def _text_fields(stages: Sequence[Stage]) -> list[tuple[Stage | Hit, str]]:
+    own = [(stage, name) for stage in stages for name in ("name", "input", "output", "error")]
+    return [*own, *((hit, name) for stage in stages for hit in stage.hits for name in ("id", "title"))]
+
+
+def _check_stages(stages: Sequence[Stage]) -> None:
+    if len(stages) > _MOST_STAGES or sum(len(text) + 1 for _, text in stage_texts(stages)) > _LONGEST_STAGES:
+        raise InvalidRequest(
+            "stages", f"must be at most {_MOST_STAGES}, with {_LONGEST_STAGES:,} characters", "TOO_LONG"
+        )
+    for index, stage in enumerate(stages):
+        check_id(f"stages[{index}].name", stage.name, required=True)
+        if not (0 <= stage.seconds <= 86_400 and (not stage.start_time or 1e9 < stage.start_time < 1e10)):
+            raise InvalidRequest(f"stages[{index}]", "`seconds` and `start_time`, a Unix time, must be in seconds")
 
 
 def admit(request: AnswerRequest, task: Task, keyed_hash: KeyedHash, id_is_callers: bool) -> Admitted:
     """Raises InvalidRequest for what is wrong with the request whatever its steps."""
     for field in ("request_id", "session_id", "index_version"):
         check_id(field, getattr(request, field))
+    _check_stages(request.stages)
+    if searches(task, request) and not request.question.strip():
+        raise InvalidRequest("question", "is empty, and this task searches for it")
     filters = sorted(request.filters.items())
     if sum(len(key) + len(value) for key, value in filters) > _LONGEST_FILTERS:
         raise InvalidRequest("filters", f"hold more than {_LONGEST_FILTERS:,} characters", "TOO_LONG")
@@ -59,31 +78,34 @@ def admit(request: AnswerRequest, task: Task, keyed_hash: KeyedHash, id_is_calle
     others = [*ids.items(), ("index_version", request.index_version)]
     others += [pair for key, value in filters for pair in (("filters", key), (f"filters.{key}", value))]
     inputs = inputs_of(request)
-    entered = enter(inputs, policy_of(task.guards), others)
-    masked_request_id, masked_session_id, index_version, *pairs = entered.others
+    entered = enter(inputs, policy_of(task.guards), others + stage_texts(request.stages))
+    masked_request_id, masked_session_id, index_version, *pairs = entered.others[: len(others)]
 
     def safe(given: str, checked: str, masked: str) -> str:
         # A placeholder would not do: an id must stay apart from every other.
         personal = masked != checked or (len(request.user_id) >= _SHORTEST_USER_ID and request.user_id in checked)
-        return hashed_id(given, keyed_hash) if personal else given
+        return keyed_hash.hidden_id(given) if personal else given
 
     masked = AnswerRequest(
         task=request.task,
-        question=inputs.question,
-        variables_json=inputs.variables_json,
-        documents=inputs.documents,
-        history=inputs.history,
         request_id=safe(request.request_id, ids["request_id"], masked_request_id),
         session_id=safe(request.session_id, request.session_id, masked_session_id),
         filters=dict(zip(pairs[::2], pairs[1::2], strict=True)),
         index_version=index_version,
         background=request.background,
+        stages=request.stages,
     )
+    write_stage_texts(masked.stages, iter(entered.others[len(others) :]))
+    # A caller that repeats a request has run its own stages again, and their times differ.
+    request.ClearField("stages")
+    image_hashes = " ".join(hashlib.sha256(image.data).hexdigest() for image in request.images) or None
+    asked_about = {entered.masker.values.get(label, "") for _, label in placeholders(inputs.question)}
     return Admitted(
         masked,
         inputs,
         entered,
         fingerprint=keyed_hash(request.SerializeToString(deterministic=True)),
         user_hash=keyed_hash(request.user_id.encode()) if request.user_id else None,
-        image_hashes=" ".join(hashlib.sha256(image.data).hexdigest() for image in request.images) or None,
+        image_hashes=image_hashes,
+        setting=keyed_hash(repr((request.variables_json, image_hashes, filters, sorted(asked_about))).encode())[:12],
     )

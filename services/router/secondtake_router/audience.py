@@ -13,16 +13,18 @@ class Audience:
         self.changed = asyncio.Event()
         # Masked. A placeholder is never split between two of the generator's deltas.
         self.text = ""
+        self._sources: Callable[[], list[SourceDocument]] | None = None
         self._restored: Callable[[str], str] = str
         # A handful at most: the sources, and two stages for each take.
         self._events: list[AnswerStreamResponse] = []
         self._sent = Sent()
 
-    def begin(self, sources: list[SourceDocument], restored: Callable[[str], str]) -> None:
-        self._restored = restored
-        self._add(AnswerStreamResponse(sources=Sources(sources=sources)))
+    def begin(self, sources: Callable[[], list[SourceDocument]], restored: Callable[[str], str]) -> None:
+        """`sources` is called before the first other event, by when a search has found them."""
+        self._sources, self._restored = sources if self.is_watching else None, restored
 
     def progress(self, stage: str, take: str) -> None:
+        self._send_sources()
         self._add(AnswerStreamResponse(progress=Progress(stage=stage, take=take)))
 
     def show(self, text: str) -> None:
@@ -31,12 +33,19 @@ class Audience:
 
     def news(self, answer: AnswerResponse | None = None) -> Iterator[AnswerStreamResponse]:
         """What has not been sent yet; with `answer`, through to the end."""
+        if answer:
+            self._send_sources()
         events, self._events = self._events, []
         yield from events
         for event in self._sent.catch_up(answer.text if answer else self._restored(self.text)):
             yield AnswerStreamResponse(**event)
         if answer:
             yield AnswerStreamResponse(answer=answer)
+
+    def _send_sources(self) -> None:
+        if self._sources:
+            self._add(AnswerStreamResponse(sources=Sources(sources=self._sources())))
+            self._sources = None
 
     def _add(self, event: AnswerStreamResponse) -> None:
         self._events.append(event)

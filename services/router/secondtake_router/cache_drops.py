@@ -4,10 +4,10 @@ from functools import partial
 
 from secondtake import InvalidRequest
 from secondtake.v1.router_pb2 import DropCacheRequest
+from secondtake_core.inputs import check_id
+from secondtake_core.store.database import Database
 from secondtake_core.store.keyed_hash import KeyedHash
 from secondtake_router import cache_entries
-from secondtake_router.admission import check_id, hashed_id
-from secondtake_router.database import Database
 
 
 async def drop_cache(database: Database, keyed_hash: KeyedHash, request: DropCacheRequest) -> int:
@@ -17,5 +17,5 @@ async def drop_cache(database: Database, keyed_hash: KeyedHash, request: DropCac
     check_id("task" if request.task else "request_id", request.task or request.request_id)
     if request.task:
         return await database.run(partial(cache_entries.drop_task, task=request.task))
-    ids = (request.request_id, hashed_id(request.request_id, keyed_hash))
+    ids = keyed_hash.stored_ids(request.request_id)
     return await database.run(partial(cache_entries.drop_answer, request_ids=ids))

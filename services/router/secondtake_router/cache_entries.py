@@ -4,7 +4,7 @@ import operator
 import time
 from array import array
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -15,17 +15,21 @@ from secondtake_core.text.questions import is_close
 # The most recent entries of a family that are compared with a question's vector.
 _MOST_COMPARED = 2000
 
-_EXACT = sa.select(cache.c.key, cache.c.take).where(
+_EXACT = sa.select(cache.c.key, cache.c.take, cache.c.retrieved).where(
     cache.c.key == sa.bindparam("key"), cache.c.created > sa.bindparam("since")
 )
 _REPLACED = sa.delete(cache).where(cache.c.key.in_(sa.bindparam("keys", expanding=True)))
 
-Entry = tuple[str, bytes]
+
+class Entry(NamedTuple):
+    key: str
+    take: bytes
+    retrieved: bytes | None
 
 
 def exact(connection: sa.Connection, key: str, max_age: float) -> Entry | None:
     row = connection.execute(_EXACT, {"key": key, "since": time.time() - max_age}).first()
-    return (row.key, row.take) if row else None
+    return Entry(*row) if row else None
 
 
 def _of_family(family: str, max_age: float, *columns: sa.Column[Any]) -> sa.Select[Any]:
@@ -34,8 +38,8 @@ def _of_family(family: str, max_age: float, *columns: sa.Column[Any]) -> sa.Sele
 
 
 def same_wording(connection: sa.Connection, family: str, wording: str, max_age: float) -> Entry | None:
-    row = connection.execute(_of_family(family, max_age, cache.c.take).filter_by(wording=wording).limit(1)).first()
-    return (row.key, row.take) if row else None
+    key = connection.scalar(_of_family(family, max_age).filter_by(wording=wording).limit(1))
+    return exact(connection, key, max_age) if key else None
 
 
 def nearest(

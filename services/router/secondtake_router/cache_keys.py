@@ -6,11 +6,11 @@ from functools import cached_property
 from secondtake.v1.router_pb2 import AnswerRequest
 from secondtake_core.store.keyed_hash import KeyedHash
 from secondtake_core.text.questions import particulars, subject, wording
+from secondtake_core.versions import Version
 from secondtake_router.admission import Admitted
-from secondtake_router.versions import Version
 
 # A personal value in these says nothing about the answer, or is not the asker's.
-_IMPERSONAL_FIELDS = ("documents", "request_id", "session_id")
+_IMPERSONAL_FIELDS = ("documents", "request_id", "session_id", "stages")
 
 
 @dataclass(frozen=True)
@@ -20,14 +20,18 @@ class CacheKeys:
     _setting: str
     _question: str
     _serves_similar: bool
+    # That of the task's own search.
+    index_version: str = ""
 
     @cached_property
     def exact(self) -> str:
-        return self._hash(self._setting, self._question)
+        return self._hash(self._setting, self.index_version, self._question)
 
     @cached_property
     def family(self) -> str | None:
-        return self._hash(self._setting, "family", particulars(self._question)) if self._serves_similar else None
+        if not self._serves_similar:
+            return None
+        return self._hash(self._setting, self.index_version, "family", particulars(self._question))
 
     @cached_property
     def wording(self) -> str:
@@ -41,11 +45,14 @@ class CacheKeys:
         return self._keyed_hash("\0".join(parts).encode())
 
 
+def is_personal(admitted: Admitted) -> bool:
+    return any(one.guard == "pii" and one.field not in _IMPERSONAL_FIELDS for one in admitted.entered.findings)
+
+
 def cache_keys(request: AnswerRequest, admitted: Admitted, version: Version, keyed_hash: KeyedHash) -> CacheKeys | None:
     """None for a request whose answer is never reused. `request` is as it came: placeholders would hide differences."""
     task = version.task
-    personal = any(one.guard == "pii" and one.field not in _IMPERSONAL_FIELDS for one in admitted.entered.findings)
-    if personal or task.omit_text or not task.cache.ttl_seconds:
+    if is_personal(admitted) or task.omit_text or not task.cache.ttl_seconds:
         return None
     setting = AnswerRequest(
         task=version.hash,

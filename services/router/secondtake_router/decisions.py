@@ -3,6 +3,7 @@
 from secondtake.v1 import take_pb2 as pb
 from secondtake.v1.attempt_pb2 import OUTCOME_CANCELLED, OUTCOME_FAILED, OUTCOME_OK, OUTCOME_SILENT
 from secondtake.v1.task_pb2 import PICK_PASSING_FIRST, Task
+from secondtake_core.names import VERDICTS
 
 _JUDGEABLE = (pb.VERDICT_UNSPECIFIED, pb.VERDICT_PASSED, pb.VERDICT_BELOW_THRESHOLD, pb.VERDICT_UNJUDGED)
 # Among takes with nothing to show, the reply that tells the user most comes first.
@@ -47,7 +48,7 @@ def pick(a: pb.Take, b: pb.Take, task: Task) -> tuple[pb.Take, str]:
     """The take to return, and why."""
     if not (has_text(a) and has_text(b)):
         winner, loser = sorted((a, b), key=lambda take: -_RANK_WITHOUT_TEXT.get(take.verdict, 0))
-        return winner, f"take {loser.label} is {pb.Verdict.Name(loser.verdict).removeprefix('VERDICT_').lower()}"
+        return winner, f"take {loser.label} is {VERDICTS[loser.verdict]}"
     comparable = a.HasField("weighted_score") and b.HasField("weighted_score") and not judged_by_other_models(a, b)
     passing = [take for take in (a, b) if take.verdict == pb.VERDICT_PASSED]
     # A task that withholds what falls short would otherwise abstain with a passing take in hand.

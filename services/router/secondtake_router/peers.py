@@ -10,7 +10,15 @@ import structlog
 from secondtake import InvalidRequest, Unavailable
 from secondtake.channel import OPTIONS, shared_token, token_metadata
 from secondtake.errors import from_rpc_error
-from secondtake.v1.generator_pb2 import EmbedRequest, EmbedResponse, GenerateRequest
+from secondtake.v1.generator_pb2 import (
+    EmbedRequest,
+    EmbedResponse,
+    GenerateRequest,
+    PrepareRequest,
+    PrepareResponse,
+    RerankRequest,
+    RerankResponse,
+)
 from secondtake.v1.generator_pb2_grpc import GeneratorServiceStub
 from secondtake.v1.judge_pb2 import ScoreRequest, ScoreResponse, WriteRubricRequest, WriteRubricResponse
 from secondtake.v1.judge_pb2_grpc import JudgeServiceStub
@@ -57,6 +65,15 @@ class Peers:
 
         return await _retried("generator", call)
 
+    async def prepare(self, request: PrepareRequest, deadline: Deadline) -> PrepareResponse:
+        prepare = self._generator.Prepare
+        return await _retried("generator", lambda: prepare(request, timeout=deadline.left, metadata=self._metadata))
+
+    async def rerank(self, request: RerankRequest, seconds: float) -> RerankResponse:
+        return await _retried(
+            "generator", lambda: self._generator.Rerank(request, timeout=seconds, metadata=self._metadata)
+        )
+
     async def score(self, request: ScoreRequest, deadline: Deadline) -> ScoreResponse:
         return await _retried(
             "judge", lambda: self._judge.Score(request, timeout=deadline.left, metadata=self._metadata)
@@ -78,18 +95,24 @@ class Peers:
             await channel.close()
 
 
-async def _retried(peer: str, call: Callable[[], Awaitable[_Reply]]) -> _Reply:
-    waits = iter(_WAITS_BEFORE_RETRIES)
-    while True:
+async def retried(call: Callable[[], Awaitable[_Reply]]) -> _Reply:
+    for wait in _WAITS_BEFORE_RETRIES:
         try:
             return await call()
         except grpc.aio.AioRpcError as error:
-            if error.code() in _WORTH_RETRYING and (wait := next(waits, None)) is not None:
-                await asyncio.sleep(wait)
-                continue
-            named = from_rpc_error(error, f"the {peer}")
-            # A model that the peer lacks is a difference between two config files, and not the caller's doing.
-            if isinstance(named, InvalidRequest) and named.reason != "UNKNOWN_MODEL":
-                raise named from None
-            log.warning("call failed", peer=peer, error=str(named))
-            raise Unavailable(f"the {peer} service failed ({error.code().name})") from None
+            if error.code() not in _WORTH_RETRYING:
+                raise
+        await asyncio.sleep(wait)
+    return await call()
+
+
+async def _retried(peer: str, call: Callable[[], Awaitable[_Reply]]) -> _Reply:
+    try:
+        return await retried(call)
+    except grpc.aio.AioRpcError as error:
+        named = from_rpc_error(error, f"the {peer}")
+        # A model that the peer lacks is a difference between two config files, and not the caller's doing.
+        if isinstance(named, InvalidRequest) and named.reason != "UNKNOWN_MODEL":
+            raise named from None
+        log.warning("call failed", peer=peer, error=str(named))
+        raise Unavailable(f"the {peer} service failed ({error.code().name})") from None

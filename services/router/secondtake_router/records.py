@@ -1,43 +1,32 @@
 """Storing answers and finding them again."""
 
 import asyncio
-import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import sqlalchemy as sa
 
-from secondtake.v1.router_pb2 import SOURCE_SIMILAR, SOURCE_STALE, AnswerRequest, AnswerResponse, Source
-from secondtake.v1.take_pb2 import VERDICT_UNAVAILABLE, VERDICT_UNJUDGED, Verdict
+from secondtake.v1.router_pb2 import AnswerResponse
+from secondtake_core.store.database import Database
 from secondtake_core.store.engine import insert_if_new
-from secondtake_core.store.tables import answers, versions
-from secondtake_core.usage import total_usage
+from secondtake_core.store.record import Record, find_record
+from secondtake_core.store.tables import answers, uncounted, versions
+from secondtake_core.versions import Version, stored_version
 from secondtake_router import cache_entries
-from secondtake_router.database import Database
-from secondtake_router.responses import without_text
+from secondtake_router.rows import Ending, row_of
 from secondtake_router.run import Run
-from secondtake_router.versions import Version
-
-FINAL = 2
-AWAITING_A_JUDGE = 1
+from secondtake_router.trace_ids import TraceIds
 
 _LARGEST_GROUP = 200
-
-Ending = Literal["answered", "cancelled", "rejected"]
-
-
-@dataclass(frozen=True)
-class Record:
-    fingerprint: str
-    standing: int | None
-    ending: Ending
-    response: AnswerResponse
+_TO_COUNT = sa.insert(uncounted)
 
 
 @dataclass(frozen=True)
 class _Waiting:
     row: dict[str, Any]
     version: Version
+    trace_ids: TraceIds
     cache_entry: dict[str, Any] | None
     # Resolves to whether the row got its standing, or to the error that kept it from being stored.
     outcome: asyncio.Future[bool | Exception]
@@ -46,7 +35,9 @@ class _Waiting:
 class Records:
     """One task does all the writing, and commits together whatever came in during its last commit."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, stored: Callable[[Record, TraceIds], None]) -> None:
+        """`stored` is told of each record once it is committed."""
+        self._stored = stored
         self._database = database
         self._queue: asyncio.Queue[_Waiting] = asyncio.Queue()
         self._stored_versions: set[str] = set()
@@ -63,14 +54,11 @@ class Records:
         """Records what was spent on a request whose caller gets no answer."""
         self._enqueue(run, response, ending)
 
-    async def find(self, *ids: str) -> Record | None:
-        """The answer stored under any of a request's ids: the one of highest standing, or else the latest."""
-        row = await self._database.run(lambda connection: connection.execute(_FIND, {"ids": ids}).first())
-        return Record(row[0], row[1], row[2], AnswerResponse.FromString(row[3])) if row else None
+    async def find(self, request_ids: Sequence[str]) -> Record | None:
+        return await self._database.run(lambda connection: find_record(connection, request_ids))
 
     async def version(self, hash: str) -> Version:
-        query = sa.select(versions.c.definition).filter_by(hash=hash)
-        return Version.defined_by(await self._database.run(lambda connection: connection.execute(query).scalar_one()))
+        return await self._database.run(lambda connection: stored_version(connection, hash))
 
     async def aclose(self) -> None:
         await self._queue.join()
@@ -79,39 +67,11 @@ class Records:
     def _enqueue(
         self, run: Run, response: AnswerResponse, ending: Ending, cache_entry: dict[str, Any] | None = None
     ) -> asyncio.Future[bool | Exception]:
-        waiting = _Waiting(self._row(run, response, ending), run.version, cache_entry, asyncio.Future())
+        waiting = _Waiting(
+            row_of(run, response, ending), run.version, run.call.trace_ids, cache_entry, asyncio.Future()
+        )
         self._queue.put_nowait(waiting)
         return waiting.outcome
-
-    def _row(self, run: Run, response: AnswerResponse, ending: Ending) -> dict[str, Any]:
-        request = run.request
-        if run.task.omit_text:
-            request = AnswerRequest(task=request.task, request_id=request.request_id, session_id=request.session_id)
-            response = without_text(response)
-        spent = total_usage(run.own_attempts())
-        return {
-            "request_id": request.request_id,
-            "standing": _standing(run, response),
-            "ending": ending,
-            "fingerprint": run.admitted.fingerprint,
-            "purpose": "live",
-            "task": run.task.name,
-            "version": run.version.hash,
-            "session_id": request.session_id or None,
-            "user_hash": run.admitted.user_hash,
-            "start_time": run.start_time,
-            "seconds": time.time() - run.start_time,
-            "verdict": Verdict.Name(response.verdict),
-            "source": Source.Name(response.source),
-            "cache_key": run.cache_key,
-            "model": response.model or None,
-            "input_tokens": spent.input_tokens,
-            "output_tokens": spent.output_tokens,
-            "cost_usd": spent.cost_usd if spent.HasField("cost_usd") else None,
-            "request": request.SerializeToString(),
-            "image_hashes": run.admitted.image_hashes,
-            "response": response.SerializeToString(),
-        }
 
     async def _write_groups(self) -> None:
         while True:
@@ -136,31 +96,28 @@ class Records:
             for version in new.values():
                 values = {"hash": version.hash, "task": version.task.name, "definition": version.definition}
                 connection.execute(insert_if_new(dialect, versions), values)
-            insert = insert_if_new(dialect, answers).returning(answers.c.request_id, answers.c.standing)
-            stored = {tuple(row) for row in connection.execute(insert, rows)}
-            firsts = [(row["request_id"], row["standing"]) in stored for row in rows]
-            if losers := [row | {"standing": None} for row, first in zip(rows, firsts, strict=True) if not first]:
-                # They were paid for all the same.
-                connection.execute(sa.insert(answers), losers)
+            firsts = _insert(connection, rows)
             if entries := [waiting.cache_entry for waiting in group if waiting.cache_entry]:
                 cache_entries.put(connection, entries)
             return firsts
 
         firsts = await self._database.run(write)
         self._stored_versions.update(new)
+        for waiting in group:
+            self._stored(Record(waiting.row), waiting.trace_ids)
         return firsts
 
 
-_FIND = (
-    sa.select(answers.c.fingerprint, answers.c.standing, answers.c.ending, answers.c.response)
-    .where(answers.c.request_id.in_(sa.bindparam("ids", expanding=True)), answers.c.ending != "rejected")
-    .order_by(answers.c.standing.desc().nulls_last(), answers.c.ending, answers.c.id.desc())
-    .limit(1)
-)
-
-
-def _standing(run: Run, response: AnswerResponse) -> int | None:
-    # An outage reply is run again when it is repeated. With no text there is nothing to give a repeat.
-    if response.verdict == VERDICT_UNAVAILABLE or run.source in (SOURCE_STALE, SOURCE_SIMILAR) or run.task.omit_text:
-        return None
-    return AWAITING_A_JUDGE if response.verdict == VERDICT_UNJUDGED and run.task.criteria else FINAL
+def _insert(connection: sa.Connection, rows: list[dict[str, Any]]) -> list[bool]:
+    """Whether each row got its standing. One that did not is stored too: it was paid for."""
+    columns = (answers.c.id, answers.c.purpose, answers.c.request_id, answers.c.standing)
+    stored = [*connection.execute(insert_if_new(connection.dialect.name, answers).returning(*columns), rows)]
+    standings = {(row.request_id, row.standing) for row in stored}
+    firsts = [(row["request_id"], row["standing"]) in standings for row in rows]
+    if losers := [
+        row | {"standing": None, "ending": "lost"} for row, first in zip(rows, firsts, strict=True) if not first
+    ]:
+        stored += connection.execute(sa.insert(answers).returning(*columns), losers)
+    if live := sorted(row.id for row in stored if row.purpose == "live"):
+        connection.execute(_TO_COUNT, [{"answer_id": answer_id} for answer_id in live])
+    return firsts

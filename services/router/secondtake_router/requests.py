@@ -4,25 +4,33 @@ import asyncio
 import weakref
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import replace
+from functools import partial
 
 import structlog
 
-from secondtake import InvalidRequest, NotFound
+from secondtake import InvalidRequest
+from secondtake.v1.notes_pb2 import Notes
 from secondtake.v1.router_pb2 import AnswerRequest, AnswerResponse
 from secondtake.v1.take_pb2 import VERDICT_UNAVAILABLE, Take
 from secondtake_core.deadline import Deadline
 from secondtake_core.guards.entry import off_the_loop_if_large
+from secondtake_core.inputs import check_id
+from secondtake_core.stages import MASK, timed
 from secondtake_core.store.keyed_hash import KeyedHash
-from secondtake_router.admission import admit, check_id, hashed_id
+from secondtake_core.store.record import Record, unknown_request
+from secondtake_core.versions import Version
+from secondtake_router.admission import admit
 from secondtake_router.answering import answer
-from secondtake_router.audience import Audience
 from secondtake_router.cache import Cache
 from secondtake_router.cache_keys import cache_keys
-from secondtake_router.records import FINAL, Ending, Record, Records
+from secondtake_router.records import Records
 from secondtake_router.responses import for_caller, full_response, sources_for_caller, without_prompts
-from secondtake_router.run import Run
+from secondtake_router.rows import FINAL, Ending
+from secondtake_router.run import Call, Run
+from secondtake_router.search.retrieval import Retrieval
 from secondtake_router.takes import Takes
-from secondtake_router.versions import Version, Versions
+from secondtake_router.versions import Versions
 
 log = structlog.get_logger()
 
@@ -38,67 +46,79 @@ async def _turn(lock: asyncio.Lock, deadline: Deadline) -> AsyncIterator[None]:
 
 
 class Requests:
-    def __init__(self, versions: Versions, takes: Takes, cache: Cache, records: Records, keyed_hash: KeyedHash) -> None:
+    def __init__(
+        self,
+        versions: Versions,
+        retrieval: Retrieval,
+        takes: Takes,
+        cache: Cache,
+        records: Records,
+        keyed_hash: KeyedHash,
+    ) -> None:
         self._versions = versions
+        self._retrieval = retrieval
         self._takes = takes
         self._cache = cache
         self._records = records
         self._keyed_hash = keyed_hash
         self._turns: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
 
-    async def answer(
-        self, request: AnswerRequest, seconds: float | None, may_be_repeat: bool, audience: Audience
-    ) -> AnswerResponse:
+    async def answer(self, request: AnswerRequest, call: Call) -> AnswerResponse:
         version = self._versions.current(request.task)
-        deadline = Deadline.within(version.task.deadline_seconds if seconds is None else seconds)
-
-        async def run_under(version: Version) -> Run:
-            def entered() -> Run:
-                admitted = admit(request, version.task, self._keyed_hash, may_be_repeat)
-                return Run(
-                    admitted, cache_keys(request, admitted, version, self._keyed_hash), version, deadline, audience
-                )
-
-            return await off_the_loop_if_large(request, entered)
-
-        async def run_under_its_version(record: Record) -> Run:
-            # Its placeholders mean what they meant under that version's guards.
-            theirs = record.response.task_version
-            return run if theirs == run.version.hash else await run_under(await self._records.version(theirs))
-
-        run = await run_under(version)
+        deadline = Deadline.within(version.task.deadline_seconds if call.seconds is None else call.seconds)
+        run = await self._admitted(request, call, version, deadline)
         structlog.contextvars.bind_contextvars(request_id=run.request.request_id)
-        if audience.is_watching:
-            audience.begin(sources_for_caller(run, request), run.admitted.entered.masker.restored)
         # A repeat that comes while the first is still running waits for its answer instead of paying for another.
         async with _turn(self._turns.setdefault(request.request_id, asyncio.Lock()), deadline):
-            earlier = await self._earlier(request, run) if may_be_repeat else None
-            if earlier and earlier.standing:
-                run = await run_under_its_version(earlier)
-                if earlier.standing == FINAL:
-                    return for_caller(earlier.response, run, request)
-                run.resume(earlier.response)
+            earlier = await self._earlier(run) if call.may_be_repeat else None
+            if earlier and earlier.row["standing"]:
+                run = await self._as_it_was(earlier, run)
+                if earlier.row["standing"] == FINAL:
+                    return for_caller(earlier.response, run)
+                run.resume(earlier.request, earlier.response)
             response, is_first = await self._answer_and_store(run)
-            if not is_first and (first := await self._earlier(request, run)):
-                run, response = await run_under_its_version(first), first.response
-        return for_caller(response, run, request)
+            if not is_first and (first := await self._earlier(run)):
+                run, response = await self._as_it_was(first, run), first.response
+        return for_caller(response, run)
 
     async def stored(self, request_id: str) -> AnswerResponse:
-        check_id("request_id", request_id)
-        if not request_id:
-            raise InvalidRequest("request_id", "is required")
-        record = await self._find(request_id)
-        if record is None or record.ending != "answered":
-            raise NotFound("request_id", "no answer is stored under this id", "UNKNOWN_REQUEST")
+        check_id("request_id", request_id, required=True)
+        record = await self._records.find(self._keyed_hash.stored_ids(request_id))
+        if record is None or record.row["ending"] != "answered":
+            raise unknown_request()
         record.response.request_id = request_id
         return without_prompts(record.response)
 
-    async def _find(self, request_id: str) -> Record | None:
-        return await self._records.find(request_id, hashed_id(request_id, self._keyed_hash))
+    async def _admitted(self, request: AnswerRequest, call: Call, version: Version, deadline: Deadline) -> Run:
+        def entered() -> Run:
+            notes = Notes()
+            with timed(notes.stages, MASK):
+                admitted = admit(request, version.task, self._keyed_hash, call.may_be_repeat)
+            keys = cache_keys(request, admitted, version, self._keyed_hash)
+            return Run(request, call, admitted, keys, version, deadline, notes, shown=request.documents)
 
-    async def _earlier(self, request: AnswerRequest, run: Run) -> Record | None:
-        record = await self._find(request.request_id)
-        if record and record.fingerprint != run.admitted.fingerprint:
+        run = await off_the_loop_if_large(request, entered)
+        if run.searches:
+            index_version = await self._retrieval.index_version(run.task)
+            run.keys = run.keys and replace(run.keys, index_version=index_version)
+        call.audience.begin(partial(sources_for_caller, run), run.masker.restored)
+        return run
+
+    async def _as_it_was(self, record: Record, run: Run) -> Run:
+        """The request under the record's version and with its documents, so that its placeholders mean the same."""
+        if record.row["version"] != run.version.hash:
+            run = await self._admitted(
+                run.given, run.call, await self._records.version(record.row["version"]), run.deadline
+            )
+        if record.notes.HasField("retrieved"):
+            record.notes.retrieved.documents.extend(record.request.documents)
+            await self._retrieval.recall(run, record.notes.retrieved, record.response.takes, must=True)
+        return run
+
+    async def _earlier(self, run: Run) -> Record | None:
+        record = await self._records.find(self._keyed_hash.stored_ids(run.given.request_id))
+        # A request that a provider rejected leaves its id free.
+        if record and record.row["ending"] != "rejected" and record.row["fingerprint"] != run.admitted.fingerprint:
             raise InvalidRequest("request_id", "was already used for a request with other content", "REQUEST_ID_REUSED")
         return record
 
@@ -116,10 +136,10 @@ class Requests:
 
     async def _chosen(self, run: Run) -> Take:
         try:
-            return await answer(run, self._takes, self._cache)
+            return await answer(run, self._retrieval, self._takes, self._cache)
         except (asyncio.CancelledError, InvalidRequest) as error:
             ending: Ending = "rejected" if isinstance(error, InvalidRequest) else "cancelled"
-            if run.takes or ending == "cancelled":
+            if run.takes or run.notes.rewrite_attempts or ending == "cancelled":
                 self._records.add_unanswered(run, full_response(run, Take(verdict=VERDICT_UNAVAILABLE)), ending)
                 log.info(ending)
             raise

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from secondtake.v1 import take_pb2 as pb
 from secondtake.v1.inputs_pb2 import Document
-from secondtake.v1.router_pb2 import SOURCE_MODEL, SOURCE_STATIC, AnswerRequest, AnswerResponse, SourceDocument
+from secondtake.v1.router_pb2 import SOURCE_MODEL, SOURCE_STATIC, AnswerResponse, SourceDocument
 from secondtake_core.text.citations import citations
 from secondtake_core.text.language import is_korean
 from secondtake_core.usage import total_usage
@@ -44,7 +44,7 @@ def full_response(run: Run, chosen: pb.Take) -> AnswerResponse:
         model=chosen.steps[-1].model if wrote else "",
         takes=run.takes,
         findings=[*run.admitted.entered.findings, *chosen.findings],
-        usage=total_usage(attempt for take in run.takes for attempt in take.attempts),
+        usage=total_usage([*run.notes.rewrite_attempts, *(one for take in run.takes for one in take.attempts)]),
         task_version=run.version.hash,
         pick_reason=run.pick_reason,
     )
@@ -61,10 +61,10 @@ def full_response(run: Run, chosen: pb.Take) -> AnswerResponse:
     return response
 
 
-def for_caller(stored: AnswerResponse, run: Run, request: AnswerRequest) -> AnswerResponse:
-    """Turns the stored answer, in place, into the reply to `request`, with the caller's own values back in it."""
-    response, restored = without_prompts(stored), run.admitted.entered.masker.restored
-    response.request_id = request.request_id
+def for_caller(stored: AnswerResponse, run: Run) -> AnswerResponse:
+    """Turns the stored answer, in place, into the reply, with the caller's own values back in it."""
+    response, restored = without_prompts(stored), run.masker.restored
+    response.request_id = run.given.request_id
     in_json = {step.name: bool(step.schema_json) for step in run.task.steps}
     for step in (step for take in response.takes for step in take.steps):
         step.output = restored(step.output, in_json[step.name])
@@ -74,15 +74,15 @@ def for_caller(stored: AnswerResponse, run: Run, request: AnswerRequest) -> Answ
         response.text = response.outputs[run.task.steps[-1].name]
     cited = {source.number for source in response.sources if source.cited}
     response.ClearField("sources")
-    response.sources.extend(sources_for_caller(run, request, cited))
+    response.sources.extend(sources_for_caller(run, cited))
     return response
 
 
-def sources_for_caller(run: Run, request: AnswerRequest, cited: Collection[int] = ()) -> list[SourceDocument]:
-    sources = _sources(request.documents, cited)
+def sources_for_caller(run: Run, cited: Collection[int] = ()) -> list[SourceDocument]:
+    sources = _sources(run.shown, cited)
     # The id and the URL are the caller's keys to its own documents; a title may be shown to the user.
     for source, masked in zip(sources, run.inputs.documents, strict=True):
-        source.title = run.admitted.entered.masker.restored(masked.title)
+        source.title = run.masker.restored(masked.title)
     return sources
 
 
@@ -101,6 +101,8 @@ def without_text(response: AnswerResponse) -> AnswerResponse:
     bare.ClearField("outputs")
     for source in bare.sources:
         source.id = source.title = source.url = ""
+    for prompt in (prompt for take in bare.takes for prompt in take.prompts):
+        prompt.system = prompt.user = ""
     for step in (step for take in bare.takes for step in take.steps):
         step.instruction = step.output = ""
     for finding in (*bare.findings, *(finding for take in bare.takes for finding in take.findings)):
@@ -111,6 +113,8 @@ def without_text(response: AnswerResponse) -> AnswerResponse:
 def without_prompts(stored: AnswerResponse) -> AnswerResponse:
     """Strips, in place, the prompts and any text that must not be shown."""
     for take in stored.takes:
+        take.ClearField("prompts")
+        take.ClearField("stages")
         for step in take.steps:
             step.ClearField("instruction")
             if take.verdict == pb.VERDICT_BLOCKED:

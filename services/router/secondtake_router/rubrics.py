@@ -12,9 +12,9 @@ from secondtake.v1.take_pb2 import Take
 from secondtake.v1.task_pb2 import Criterion
 from secondtake_core.criteria import needs_rubric
 from secondtake_core.store import tables
+from secondtake_core.store.database import Database
 from secondtake_core.store.engine import insert_if_new
 from secondtake_core.usage import SIMULATED
-from secondtake_router.database import Database
 from secondtake_router.peers import Peers
 from secondtake_router.run import Run
 

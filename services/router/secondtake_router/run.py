@@ -1,27 +1,49 @@
 """What is known about one request while it is being answered."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from secondtake.v1.attempt_pb2 import Attempt
-from secondtake.v1.inputs_pb2 import Inputs
+from secondtake.v1.generator_pb2 import GenerateRequest
+from secondtake.v1.inputs_pb2 import Document, Inputs
+from secondtake.v1.notes_pb2 import Notes, Retrieved
 from secondtake.v1.router_pb2 import AnswerRequest, AnswerResponse, Source
 from secondtake.v1.take_pb2 import Take
 from secondtake.v1.task_pb2 import Task
 from secondtake_core.deadline import Deadline
-from secondtake_router.admission import Admitted
+from secondtake_core.privacy.masker import Masker
+from secondtake_core.versions import Version
+from secondtake_router.admission import Admitted, searches
 from secondtake_router.audience import Audience
 from secondtake_router.cache_keys import CacheKeys
-from secondtake_router.versions import Version
+from secondtake_router.trace_ids import TraceIds
+
+
+@dataclass(frozen=True)
+class Call:
+    """What comes with a request, beside its content."""
+
+    # The caller's deadline, if it set one.
+    seconds: float | None
+    may_be_repeat: bool
+    audience: Audience
+    trace_ids: TraceIds
+    start_time: float = field(default_factory=time.time)
 
 
 @dataclass
 class Run:
+    # As it came. It is never stored or logged.
+    given: AnswerRequest
+    call: Call
     admitted: Admitted
     keys: CacheKeys | None
     version: Version
     deadline: Deadline
-    audience: Audience
+    notes: Notes
+    # The documents as the caller may see them.
+    shown: Sequence[Document]
     takes: list[Take] = field(default_factory=list)
     # For each take, how many of its attempts an earlier run of this request made and paid for.
     inherited_attempts: dict[str, int] = field(default_factory=dict)
@@ -29,7 +51,6 @@ class Run:
     # Set when the chosen take is an earlier request's: which rung gave it, and from which entry.
     source: Source.ValueType | None = None
     cache_key: str | None = None
-    start_time: float = field(default_factory=time.time)
 
     @property
     def task(self) -> Task:
@@ -43,13 +64,48 @@ class Run:
     def inputs(self) -> Inputs:
         return self.admitted.inputs
 
+    @property
+    def masker(self) -> Masker:
+        return self.admitted.entered.masker
+
+    @property
+    def audience(self) -> Audience:
+        return self.call.audience
+
+    @property
+    def searches(self) -> bool:
+        return searches(self.task, self.given)
+
     def take(self, label: str) -> Take | None:
         return next((take for take in self.takes if take.label == label), None)
 
-    def own_attempts(self) -> list[Attempt]:
-        return [one for take in self.takes for one in take.attempts[self.inherited_attempts.get(take.label, 0) :]]
+    def generate_request(self) -> GenerateRequest:
+        return GenerateRequest(
+            request_id=self.request.request_id,
+            steps=self.task.steps,
+            inputs=self.inputs,
+            guards=self.task.guards,
+            masked=True,
+            background=self.request.background,
+        )
 
-    def resume(self, unjudged: AnswerResponse) -> None:
+    def own_attempts(self) -> list[Attempt]:
+        own = [one for take in self.takes for one in take.attempts[self.inherited_attempts.get(take.label, 0) :]]
+        return [*self.notes.rewrite_attempts, *own]
+
+    def adopt(self, retrieved: Retrieved, shown: Sequence[Document] | None = None) -> None:
+        """Makes a search's masked documents the run's own."""
+        self.notes.retrieved.CopyFrom(retrieved)
+        self.inputs.ClearField("documents")
+        self.inputs.documents.extend(retrieved.documents)
+        restored = self.masker.restored
+        self.shown = shown or [Document(id=restored(one.id), url=restored(one.url)) for one in retrieved.documents]
+
+    def resume(self, asked: AnswerRequest, unjudged: AnswerResponse) -> None:
         """Carries on from the takes that an earlier run of this request wrote."""
-        self.takes = list(unjudged.takes)
+        # Its search may have shown more of the request to be personal.
+        self.inputs.question, self.inputs.variables_json = asked.question, asked.variables_json
+        self.inputs.ClearField("history")
+        self.inputs.history.extend(asked.history)
+        self.takes, self.notes.resumed = list(unjudged.takes), True
         self.inherited_attempts = {take.label: len(take.attempts) for take in self.takes}

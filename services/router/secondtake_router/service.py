@@ -1,7 +1,7 @@
 """RouterService."""
 
 import uuid
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Sequence
 from contextlib import aclosing, asynccontextmanager
 from functools import partial
 from pathlib import Path
@@ -17,31 +17,41 @@ from secondtake.v1.router_pb2 import (
     DropCacheResponse,
     GetAnswerRequest,
     GetAnswerResponse,
+    SubmitFeedbackRequest,
+    SubmitFeedbackResponse,
 )
 from secondtake.v1.take_pb2 import Verdict
 from secondtake_core.config import Config
 from secondtake_core.rpc.calls import Context, handling
-from secondtake_core.rpc.server import serving
+from secondtake_core.rpc.server import Service, serving
 from secondtake_core.rpc.streams import relay
-from secondtake_core.store.keyed_hash import keyed_hash_for
+from secondtake_core.store.database import Database
+from secondtake_core.store.keyed_hash import KeyedHash, keyed_hash_for
 from secondtake_router.audience import Audience
 from secondtake_router.cache import Cache
 from secondtake_router.cache_drops import drop_cache
-from secondtake_router.database import Database
+from secondtake_router.feedback import submit_feedback
 from secondtake_router.peers import Peers
 from secondtake_router.records import Records
+from secondtake_router.reports import Reports
 from secondtake_router.requests import Requests
 from secondtake_router.rubrics import Rubrics
+from secondtake_router.run import Call
+from secondtake_router.search.retrieval import Retrieval
 from secondtake_router.takes import Takes
+from secondtake_router.trace_ids import TraceIds
+from secondtake_router.upkeep import Upkeep
 from secondtake_router.versions import Versions
 
 log = structlog.get_logger()
 
 
 class Router(router_pb2_grpc.RouterServiceServicer):
-    def __init__(self, requests: Requests, drop: Callable[[DropCacheRequest], Awaitable[int]]) -> None:
+    def __init__(self, requests: Requests, database: Database, keyed_hash: KeyedHash, exports: bool) -> None:
         self._requests = requests
-        self._drop = drop
+        self._database = database
+        self._keyed_hash = keyed_hash
+        self._exports = exports
 
     async def Answer(self, request: AnswerRequest, context: Context) -> AnswerResponse:
         async with handling(context, "router", request.request_id):
@@ -58,15 +68,21 @@ class Router(router_pb2_grpc.RouterServiceServicer):
                 await context.write(event)
 
     async def _answer(self, request: AnswerRequest, context: Context, audience: Audience) -> AnswerResponse:
-        may_be_repeat = bool(request.request_id)
+        trace_ids = TraceIds.under(dict(context.invocation_metadata() or ()), self._exports)
+        call = Call(context.time_remaining(), bool(request.request_id), audience, trace_ids)
         request.request_id = request.request_id or str(uuid.uuid4())
-        response = await self._requests.answer(request, context.time_remaining(), may_be_repeat, audience)
+        response = await self._requests.answer(request, call)
         log.info("answered", task=request.task, verdict=Verdict.Name(response.verdict), takes=len(response.takes))
         return response
 
+    async def SubmitFeedback(self, request: SubmitFeedbackRequest, context: Context) -> SubmitFeedbackResponse:
+        async with handling(context, "router", request.request_id):
+            await submit_feedback(self._database, self._keyed_hash, request)
+            return SubmitFeedbackResponse()
+
     async def DropCache(self, request: DropCacheRequest, context: Context) -> DropCacheResponse:
         async with handling(context, "router", request.request_id):
-            return DropCacheResponse(dropped=await self._drop(request))
+            return DropCacheResponse(dropped=await drop_cache(self._database, self._keyed_hash, request))
 
     async def GetAnswer(self, request: GetAnswerRequest, context: Context) -> GetAnswerResponse:
         async with handling(context, "router", request.request_id):
@@ -75,18 +91,23 @@ class Router(router_pb2_grpc.RouterServiceServicer):
 
 @asynccontextmanager
 async def serve_router(
-    config: Config, config_path: Path, host: str, port: int, generator_address: str, judge_address: str
+    config: Config, config_path: Path, host: str, port: int, generator: str, judge: str, beside: Sequence[Service] = ()
 ) -> AsyncIterator[str]:
+    """`generator` and `judge` are addresses. The services `beside` share the router's port."""
     keyed_hash = keyed_hash_for(config.database)
     async with (
         aclosing(Database(config.database)) as database,
-        aclosing(Records(database)) as records,
-        aclosing(Peers(generator_address, judge_address)) as peers,
-        aclosing(Cache(config, database, peers)) as cache,
+        aclosing(Reports(config)) as reports,
+        aclosing(Records(database, reports.stored)) as records,
+        aclosing(Peers(generator, judge)) as peers,
+        aclosing(Retrieval(config, database, peers, keyed_hash)) as retrieval,
+        aclosing(Cache(config, database, peers, retrieval)) as cache,
+        aclosing(Upkeep(config, database)),
     ):
+        await retrieval.start()
         takes = Takes(peers, Rubrics(database, peers))
-        requests = Requests(Versions(config, config_path), takes, cache, records, keyed_hash)
-        router = Router(requests, partial(drop_cache, database, keyed_hash))
-        add = partial(router_pb2_grpc.add_RouterServiceServicer_to_server, router)
-        async with serving(router_pb2.DESCRIPTOR, add, host, port) as address:
+        requests = Requests(Versions(config, config_path), retrieval, takes, cache, records, keyed_hash)
+        router = Router(requests, database, keyed_hash, reports.exports)
+        service = Service(router_pb2.DESCRIPTOR, partial(router_pb2_grpc.add_RouterServiceServicer_to_server, router))
+        async with serving([service, *beside], host, port) as address:
             yield address

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from secondtake import InvalidRequest, SecondtakeError, Unavailable
 from secondtake.v1.attempt_pb2 import OUTCOME_CANCELLED, Attempt, Usage
-from secondtake.v1.generator_pb2 import GenerateRequest
 from secondtake.v1.judge_pb2 import ScoreRequest
 from secondtake.v1.take_pb2 import VERDICT_UNAVAILABLE, Score, Take
 from secondtake.v1.task_pb2 import Criterion
 from secondtake_core.inputs import leave_out_dropped, raise_if_rejected
+from secondtake_core.stages import JUDGE, WRITE, timed
 from secondtake_core.usage import estimate_tokens
 from secondtake_router.decisions import grade, has_text, judged_by_other_models, models_that_failed
 from secondtake_router.peers import Peers
@@ -37,26 +37,22 @@ class Takes:
         run.audience.progress("writing", label)
         # Take B is shown only if it wins.
         live = run.task.live and run.audience.is_watching and after is None and not run.task.steps[-1].schema_json
-        request = GenerateRequest(
-            request_id=run.request.request_id,
-            steps=run.task.steps,
-            inputs=run.inputs,
-            guards=run.task.guards,
-            masked=True,
-            live=live,
-            background=run.request.background,
-            earlier_findings=[finding for finding in after.findings if finding.retake] if after else (),
-        )
+        request, own = run.generate_request(), Take()
+        request.live = live
+        request.earlier_findings.extend(finding for finding in (after.findings if after else ()) if finding.retake)
         try:
-            take = await self._peers.generate(request, run.deadline, run.audience.show)
+            with timed(own.stages, WRITE):
+                take = await self._peers.generate(request, run.deadline, run.audience.show)
         except asyncio.CancelledError:
             run.takes.append(_cut_off(run, label, run.audience.text if live else ""))
+            run.takes[-1].MergeFrom(own)
             raise
         except (Unavailable, InvalidRequest) as error:
             if isinstance(error, InvalidRequest) and after is None:
                 raise
             take = Take(verdict=VERDICT_UNAVAILABLE, problem=str(error))
         take.label = label
+        take.MergeFrom(own)
         run.takes.append(take)
         if live:
             run.audience.show(take.steps[-1].output if has_text(take) else "")
@@ -106,8 +102,10 @@ class Takes:
             request.background = run.request.background
             request.suspects.extend(models_that_failed(take))
             leave_out_dropped(request.inputs, take)
-            response = await self._peers.score(request, run.deadline)
+            with timed(take.stages, JUDGE):
+                response = await self._peers.score(request, run.deadline)
         except SecondtakeError as error:
             return (), str(error)
         take.attempts.extend(response.attempts)
+        take.open_breakers.extend(set(response.open_breakers) - set(take.open_breakers))
         return response.scores, "; ".join(filter(None, [*problems, response.problem]))

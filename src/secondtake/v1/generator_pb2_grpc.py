@@ -40,6 +40,16 @@ class GeneratorServiceStub:
                 request_serializer=secondtake_dot_v1_dot_generator__pb2.GenerateRequest.SerializeToString,
                 response_deserializer=secondtake_dot_v1_dot_generator__pb2.GenerateResponse.FromString,
                 _registered_method=True)
+        self.Prepare = channel.unary_unary(
+                '/secondtake.v1.GeneratorService/Prepare',
+                request_serializer=secondtake_dot_v1_dot_generator__pb2.PrepareRequest.SerializeToString,
+                response_deserializer=secondtake_dot_v1_dot_generator__pb2.PrepareResponse.FromString,
+                _registered_method=True)
+        self.Rerank = channel.unary_unary(
+                '/secondtake.v1.GeneratorService/Rerank',
+                request_serializer=secondtake_dot_v1_dot_generator__pb2.RerankRequest.SerializeToString,
+                response_deserializer=secondtake_dot_v1_dot_generator__pb2.RerankResponse.FromString,
+                _registered_method=True)
         self.Embed = channel.unary_unary(
                 '/secondtake.v1.GeneratorService/Embed',
                 request_serializer=secondtake_dot_v1_dot_generator__pb2.EmbedRequest.SerializeToString,
@@ -59,6 +69,20 @@ class GeneratorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Prepare(self, request, context):
+        """Readies a question for a search: the request guards, and then, if it has a history, a rewrite that stands alone.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Rerank(self, request, context):
+        """Scores texts against a query with a cross-encoder, which runs in this service.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Embed(self, request, context):
         """Turns a text into a vector, with the config's `embedding` model.
         """
@@ -73,6 +97,16 @@ def add_GeneratorServiceServicer_to_server(servicer, server):
                     servicer.Generate,
                     request_deserializer=secondtake_dot_v1_dot_generator__pb2.GenerateRequest.FromString,
                     response_serializer=secondtake_dot_v1_dot_generator__pb2.GenerateResponse.SerializeToString,
+            ),
+            'Prepare': grpc.unary_unary_rpc_method_handler(
+                    servicer.Prepare,
+                    request_deserializer=secondtake_dot_v1_dot_generator__pb2.PrepareRequest.FromString,
+                    response_serializer=secondtake_dot_v1_dot_generator__pb2.PrepareResponse.SerializeToString,
+            ),
+            'Rerank': grpc.unary_unary_rpc_method_handler(
+                    servicer.Rerank,
+                    request_deserializer=secondtake_dot_v1_dot_generator__pb2.RerankRequest.FromString,
+                    response_serializer=secondtake_dot_v1_dot_generator__pb2.RerankResponse.SerializeToString,
             ),
             'Embed': grpc.unary_unary_rpc_method_handler(
                     servicer.Embed,
@@ -108,6 +142,60 @@ class GeneratorService:
             '/secondtake.v1.GeneratorService/Generate',
             secondtake_dot_v1_dot_generator__pb2.GenerateRequest.SerializeToString,
             secondtake_dot_v1_dot_generator__pb2.GenerateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Prepare(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/secondtake.v1.GeneratorService/Prepare',
+            secondtake_dot_v1_dot_generator__pb2.PrepareRequest.SerializeToString,
+            secondtake_dot_v1_dot_generator__pb2.PrepareResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Rerank(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/secondtake.v1.GeneratorService/Rerank',
+            secondtake_dot_v1_dot_generator__pb2.RerankRequest.SerializeToString,
+            secondtake_dot_v1_dot_generator__pb2.RerankResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -37,6 +37,10 @@ class GeneratorServiceStub:
     """Runs the steps once. The last message holds the take, also when no model answered.
     When a provider calls the request wrong, INVALID_ARGUMENT follows it.
     """
+    Prepare: _grpc.UnaryUnaryMultiCallable[_generator_pb2.PrepareRequest, _generator_pb2.PrepareResponse]
+    """Readies a question for a search: the request guards, and then, if it has a history, a rewrite that stands alone."""
+    Rerank: _grpc.UnaryUnaryMultiCallable[_generator_pb2.RerankRequest, _generator_pb2.RerankResponse]
+    """Scores texts against a query with a cross-encoder, which runs in this service."""
     Embed: _grpc.UnaryUnaryMultiCallable[_generator_pb2.EmbedRequest, _generator_pb2.EmbedResponse]
     """Turns a text into a vector, with the config's `embedding` model."""
 
@@ -49,6 +53,10 @@ class GeneratorServiceAsyncStub(GeneratorServiceStub):
     """Runs the steps once. The last message holds the take, also when no model answered.
     When a provider calls the request wrong, INVALID_ARGUMENT follows it.
     """
+    Prepare: _aio.UnaryUnaryMultiCallable[_generator_pb2.PrepareRequest, _generator_pb2.PrepareResponse]  # type: ignore[assignment]
+    """Readies a question for a search: the request guards, and then, if it has a history, a rewrite that stands alone."""
+    Rerank: _aio.UnaryUnaryMultiCallable[_generator_pb2.RerankRequest, _generator_pb2.RerankResponse]  # type: ignore[assignment]
+    """Scores texts against a query with a cross-encoder, which runs in this service."""
     Embed: _aio.UnaryUnaryMultiCallable[_generator_pb2.EmbedRequest, _generator_pb2.EmbedResponse]  # type: ignore[assignment]
     """Turns a text into a vector, with the config's `embedding` model."""
 
@@ -64,6 +72,22 @@ class GeneratorServiceServicer(metaclass=_abc_1.ABCMeta):
         """Runs the steps once. The last message holds the take, also when no model answered.
         When a provider calls the request wrong, INVALID_ARGUMENT follows it.
         """
+
+    @_abc_1.abstractmethod
+    def Prepare(
+        self,
+        request: _generator_pb2.PrepareRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_generator_pb2.PrepareResponse, _abc.Awaitable[_generator_pb2.PrepareResponse]]:
+        """Readies a question for a search: the request guards, and then, if it has a history, a rewrite that stands alone."""
+
+    @_abc_1.abstractmethod
+    def Rerank(
+        self,
+        request: _generator_pb2.RerankRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_generator_pb2.RerankResponse, _abc.Awaitable[_generator_pb2.RerankResponse]]:
+        """Scores texts against a query with a cross-encoder, which runs in this service."""
 
     @_abc_1.abstractmethod
     def Embed(

@@ -106,6 +106,7 @@ class ScoreResponse(_message.Message):
     SCORES_FIELD_NUMBER: _builtins.int
     ATTEMPTS_FIELD_NUMBER: _builtins.int
     PROBLEM_FIELD_NUMBER: _builtins.int
+    OPEN_BREAKERS_FIELD_NUMBER: _builtins.int
     problem: _builtins.str
     """Why a score is missing. Empty when none is."""
     @_builtins.property
@@ -116,16 +117,21 @@ class ScoreResponse(_message.Message):
     def attempts(self) -> _containers.RepeatedCompositeFieldContainer[_attempt_pb2.Attempt]:
         """Every provider call, failed ones too."""
 
+    @_builtins.property
+    def open_breakers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The models whose breaker is open, as "judge/gpt"."""
+
     def __init__(
         self,
         *,
         scores: _abc.Iterable[_take_pb2.Score] | None = ...,
         attempts: _abc.Iterable[_attempt_pb2.Attempt] | None = ...,
         problem: _builtins.str = ...,
+        open_breakers: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempts", b"attempts", "problem", b"problem", "scores", b"scores"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempts", b"attempts", "open_breakers", b"open_breakers", "problem", b"problem", "scores", b"scores"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

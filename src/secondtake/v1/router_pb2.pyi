@@ -9,7 +9,9 @@ from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from secondtake.v1 import attempt_pb2 as _attempt_pb2
+from secondtake.v1 import feedback_pb2 as _feedback_pb2
 from secondtake.v1 import inputs_pb2 as _inputs_pb2
+from secondtake.v1 import stage_pb2 as _stage_pb2
 from secondtake.v1 import stream_pb2 as _stream_pb2
 from secondtake.v1 import take_pb2 as _take_pb2
 import builtins as _builtins
@@ -97,6 +99,7 @@ class AnswerRequest(_message.Message):
     FILTERS_FIELD_NUMBER: _builtins.int
     INDEX_VERSION_FIELD_NUMBER: _builtins.int
     BACKGROUND_FIELD_NUMBER: _builtins.int
+    STAGES_FIELD_NUMBER: _builtins.int
     task: _builtins.str
     """A key under `tasks` in the config. Required."""
     question: _builtins.str
@@ -115,12 +118,12 @@ class AnswerRequest(_message.Message):
     user_id: _builtins.str
     """The end user. Stored only as a keyed hash. Optional."""
     index_version: _builtins.str
-    """The version of the index that the documents came from. Part of the cache key."""
+    """The version of the index that `documents` came from. Part of the cache key."""
     background: _builtins.bool
     """Whether nobody is waiting: under a rate limit it queues behind live requests, and does not change model."""
     @_builtins.property
     def documents(self) -> _containers.RepeatedCompositeFieldContainer[_inputs_pb2.Document]:
-        """The sources to answer from and cite."""
+        """The sources to answer from and cite. With any, a task that retrieves does not search."""
 
     @_builtins.property
     def history(self) -> _containers.RepeatedCompositeFieldContainer[_inputs_pb2.Turn]:
@@ -132,7 +135,13 @@ class AnswerRequest(_message.Message):
 
     @_builtins.property
     def filters(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
-        """What the caller's search was limited to, such as a year or department. Part of the cache key."""
+        """What the search is limited to, such as a year or department. Part of the cache key."""
+
+    @_builtins.property
+    def stages(self) -> _containers.RepeatedCompositeFieldContainer[_stage_pb2.Stage]:
+        """What the caller did before this request, such as its own search. Only shown in the trace.
+        Up to 100, with up to 1,000,000 characters in all.
+        """
 
     def __init__(
         self,
@@ -149,10 +158,11 @@ class AnswerRequest(_message.Message):
         filters: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         index_version: _builtins.str = ...,
         background: _builtins.bool = ...,
+        stages: _abc.Iterable[_stage_pb2.Stage] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["background", b"background", "documents", b"documents", "filters", b"filters", "history", b"history", "images", b"images", "index_version", b"index_version", "question", b"question", "request_id", b"request_id", "session_id", b"session_id", "task", b"task", "user_id", b"user_id", "variables_json", b"variables_json"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["background", b"background", "documents", b"documents", "filters", b"filters", "history", b"history", "images", b"images", "index_version", b"index_version", "question", b"question", "request_id", b"request_id", "session_id", b"session_id", "stages", b"stages", "task", b"task", "user_id", b"user_id", "variables_json", b"variables_json"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -254,7 +264,7 @@ class AnswerResponse(_message.Message):
 
     @_builtins.property
     def sources(self) -> _containers.RepeatedCompositeFieldContainer[Global___SourceDocument]:
-        """The request's documents, in order."""
+        """The request's documents, or those that the task's search kept, in order."""
 
     @_builtins.property
     def takes(self) -> _containers.RepeatedCompositeFieldContainer[_take_pb2.Take]:
@@ -463,6 +473,57 @@ class AnswerStreamResponse(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType_event) -> _WhichOneofReturnType_event | None: ...
 
 Global___AnswerStreamResponse: _TypeAlias = AnswerStreamResponse  # noqa: Y015
+
+@_typing.final
+class SubmitFeedbackRequest(_message.Message):
+    """What a user did about an answer."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    COMMENT_FIELD_NUMBER: _builtins.int
+    SOURCE_NUMBER_FIELD_NUMBER: _builtins.int
+    request_id: _builtins.str
+    """The answer's `request_id`. Required."""
+    kind: _feedback_pb2.FeedbackKind.ValueType
+    """Required."""
+    comment: _builtins.str
+    """The user's own words; up to 5,000 characters. Masked before it is stored."""
+    source_number: _builtins.int
+    """With FEEDBACK_KIND_SOURCE_CLICKED, the source's `number`. Optional."""
+    def __init__(
+        self,
+        *,
+        request_id: _builtins.str = ...,
+        kind: _feedback_pb2.FeedbackKind.ValueType = ...,
+        comment: _builtins.str = ...,
+        source_number: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["comment", b"comment", "kind", b"kind", "request_id", b"request_id", "source_number", b"source_number"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SubmitFeedbackRequest: _TypeAlias = SubmitFeedbackRequest  # noqa: Y015
+
+@_typing.final
+class SubmitFeedbackResponse(_message.Message):
+    """The feedback is stored."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SubmitFeedbackResponse: _TypeAlias = SubmitFeedbackResponse  # noqa: Y015
 
 @_typing.final
 class DropCacheRequest(_message.Message):

@@ -53,6 +53,11 @@ class RouterServiceStub:
                 request_serializer=secondtake_dot_v1_dot_router__pb2.GetAnswerRequest.SerializeToString,
                 response_deserializer=secondtake_dot_v1_dot_router__pb2.GetAnswerResponse.FromString,
                 _registered_method=True)
+        self.SubmitFeedback = channel.unary_unary(
+                '/secondtake.v1.RouterService/SubmitFeedback',
+                request_serializer=secondtake_dot_v1_dot_router__pb2.SubmitFeedbackRequest.SerializeToString,
+                response_deserializer=secondtake_dot_v1_dot_router__pb2.SubmitFeedbackResponse.FromString,
+                _registered_method=True)
         self.DropCache = channel.unary_unary(
                 '/secondtake.v1.RouterService/DropCache',
                 request_serializer=secondtake_dot_v1_dot_router__pb2.DropCacheRequest.SerializeToString,
@@ -88,6 +93,13 @@ class RouterServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SubmitFeedback(self, request, context):
+        """Records what a user did about an answer. Sending it again changes nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def DropCache(self, request, context):
         """Stops answers from being reused. Their records stay.
         """
@@ -112,6 +124,11 @@ def add_RouterServiceServicer_to_server(servicer, server):
                     servicer.GetAnswer,
                     request_deserializer=secondtake_dot_v1_dot_router__pb2.GetAnswerRequest.FromString,
                     response_serializer=secondtake_dot_v1_dot_router__pb2.GetAnswerResponse.SerializeToString,
+            ),
+            'SubmitFeedback': grpc.unary_unary_rpc_method_handler(
+                    servicer.SubmitFeedback,
+                    request_deserializer=secondtake_dot_v1_dot_router__pb2.SubmitFeedbackRequest.FromString,
+                    response_serializer=secondtake_dot_v1_dot_router__pb2.SubmitFeedbackResponse.SerializeToString,
             ),
             'DropCache': grpc.unary_unary_rpc_method_handler(
                     servicer.DropCache,
@@ -204,6 +221,33 @@ class RouterService:
             '/secondtake.v1.RouterService/GetAnswer',
             secondtake_dot_v1_dot_router__pb2.GetAnswerRequest.SerializeToString,
             secondtake_dot_v1_dot_router__pb2.GetAnswerResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SubmitFeedback(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/secondtake.v1.RouterService/SubmitFeedback',
+            secondtake_dot_v1_dot_router__pb2.SubmitFeedbackRequest.SerializeToString,
+            secondtake_dot_v1_dot_router__pb2.SubmitFeedbackResponse.FromString,
             options,
             channel_credentials,
             insecure,

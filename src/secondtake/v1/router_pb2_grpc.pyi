@@ -43,6 +43,8 @@ class RouterServiceStub:
     """`Answer`, with events on the way. Sources come first, and the answer last."""
     GetAnswer: _grpc.UnaryUnaryMultiCallable[_router_pb2.GetAnswerRequest, _router_pb2.GetAnswerResponse]
     """Returns a stored answer."""
+    SubmitFeedback: _grpc.UnaryUnaryMultiCallable[_router_pb2.SubmitFeedbackRequest, _router_pb2.SubmitFeedbackResponse]
+    """Records what a user did about an answer. Sending it again changes nothing."""
     DropCache: _grpc.UnaryUnaryMultiCallable[_router_pb2.DropCacheRequest, _router_pb2.DropCacheResponse]
     """Stops answers from being reused. Their records stay."""
 
@@ -61,6 +63,8 @@ class RouterServiceAsyncStub(RouterServiceStub):
     """`Answer`, with events on the way. Sources come first, and the answer last."""
     GetAnswer: _aio.UnaryUnaryMultiCallable[_router_pb2.GetAnswerRequest, _router_pb2.GetAnswerResponse]  # type: ignore[assignment]
     """Returns a stored answer."""
+    SubmitFeedback: _aio.UnaryUnaryMultiCallable[_router_pb2.SubmitFeedbackRequest, _router_pb2.SubmitFeedbackResponse]  # type: ignore[assignment]
+    """Records what a user did about an answer. Sending it again changes nothing."""
     DropCache: _aio.UnaryUnaryMultiCallable[_router_pb2.DropCacheRequest, _router_pb2.DropCacheResponse]  # type: ignore[assignment]
     """Stops answers from being reused. Their records stay."""
 
@@ -94,6 +98,14 @@ class RouterServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_router_pb2.GetAnswerResponse, _abc.Awaitable[_router_pb2.GetAnswerResponse]]:
         """Returns a stored answer."""
+
+    @_abc_1.abstractmethod
+    def SubmitFeedback(
+        self,
+        request: _router_pb2.SubmitFeedbackRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_router_pb2.SubmitFeedbackResponse, _abc.Awaitable[_router_pb2.SubmitFeedbackResponse]]:
+        """Records what a user did about an answer. Sending it again changes nothing."""
 
     @_abc_1.abstractmethod
     def DropCache(

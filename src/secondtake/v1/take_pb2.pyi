@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from secondtake.v1 import attempt_pb2 as _attempt_pb2
+from secondtake.v1 import stage_pb2 as _stage_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -258,6 +259,36 @@ class StepOutput(_message.Message):
 Global___StepOutput: _TypeAlias = StepOutput  # noqa: Y015
 
 @_typing.final
+class FinalPrompt(_message.Message):
+    """What a model was sent for one step, but for the history, documents and images, which the request holds."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STEP_FIELD_NUMBER: _builtins.int
+    SYSTEM_FIELD_NUMBER: _builtins.int
+    USER_FIELD_NUMBER: _builtins.int
+    step: _builtins.str
+    """The step's name."""
+    system: _builtins.str
+    """The system message, with the rules that the generator adds."""
+    user: _builtins.str
+    """The user message, which follows the documents."""
+    def __init__(
+        self,
+        *,
+        step: _builtins.str = ...,
+        system: _builtins.str = ...,
+        user: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["step", b"step", "system", b"system", "user", b"user"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FinalPrompt: _TypeAlias = FinalPrompt  # noqa: Y015
+
+@_typing.final
 class Take(_message.Message):
     """One run of a task's steps."""
 
@@ -276,6 +307,9 @@ class Take(_message.Message):
     PROBLEM_FIELD_NUMBER: _builtins.int
     DROPPED_DOCUMENTS_FIELD_NUMBER: _builtins.int
     DROPPED_TURNS_FIELD_NUMBER: _builtins.int
+    PROMPTS_FIELD_NUMBER: _builtins.int
+    STAGES_FIELD_NUMBER: _builtins.int
+    OPEN_BREAKERS_FIELD_NUMBER: _builtins.int
     label: _builtins.str
     """"A" or "B"."""
     chosen: _builtins.bool
@@ -318,6 +352,18 @@ class Take(_message.Message):
     def dropped_turns(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The same for `history`, counted after any old turns were trimmed."""
 
+    @_builtins.property
+    def prompts(self) -> _containers.RepeatedCompositeFieldContainer[Global___FinalPrompt]:
+        """One for each step that was begun. For the trace; left out of answers."""
+
+    @_builtins.property
+    def stages(self) -> _containers.RepeatedCompositeFieldContainer[_stage_pb2.Stage]:
+        """The times of writing, guarding and judging. For the trace; left out of answers."""
+
+    @_builtins.property
+    def open_breakers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The models whose breaker was open, as "generator/gpt" or "judge/gpt"."""
+
     def __init__(
         self,
         *,
@@ -334,10 +380,13 @@ class Take(_message.Message):
         problem: _builtins.str = ...,
         dropped_documents: _abc.Iterable[_builtins.int] | None = ...,
         dropped_turns: _abc.Iterable[_builtins.int] | None = ...,
+        prompts: _abc.Iterable[Global___FinalPrompt] | None = ...,
+        stages: _abc.Iterable[_stage_pb2.Stage] | None = ...,
+        open_breakers: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_weighted_score", b"_weighted_score", "usage", b"usage", "weighted_score", b"weighted_score"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_weighted_score", b"_weighted_score", "attempts", b"attempts", "chosen", b"chosen", "dropped_documents", b"dropped_documents", "dropped_turns", b"dropped_turns", "findings", b"findings", "label", b"label", "problem", b"problem", "replaced_scores", b"replaced_scores", "scores", b"scores", "steps", b"steps", "usage", b"usage", "verdict", b"verdict", "weighted_score", b"weighted_score"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_weighted_score", b"_weighted_score", "attempts", b"attempts", "chosen", b"chosen", "dropped_documents", b"dropped_documents", "dropped_turns", b"dropped_turns", "findings", b"findings", "label", b"label", "open_breakers", b"open_breakers", "problem", b"problem", "prompts", b"prompts", "replaced_scores", b"replaced_scores", "scores", b"scores", "stages", b"stages", "steps", b"steps", "usage", b"usage", "verdict", b"verdict", "weighted_score", b"weighted_score"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__weighted_score: _TypeAlias = _typing.Literal["weighted_score"]  # noqa: Y015
     _WhichOneofArgType__weighted_score: _TypeAlias = _typing.Literal["_weighted_score", b"_weighted_score"]  # noqa: Y015

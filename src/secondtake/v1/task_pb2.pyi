@@ -198,6 +198,78 @@ class CachePolicy(_message.Message):
 Global___CachePolicy: _TypeAlias = CachePolicy  # noqa: Y015
 
 @_typing.final
+class Retrieval(_message.Message):
+    """How a task finds its own documents."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class FiltersEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    FOLDER_FIELD_NUMBER: _builtins.int
+    ADDRESS_FIELD_NUMBER: _builtins.int
+    REWRITE_FIELD_NUMBER: _builtins.int
+    CANDIDATES_FIELD_NUMBER: _builtins.int
+    KEEP_FIELD_NUMBER: _builtins.int
+    RERANK_FIELD_NUMBER: _builtins.int
+    FILTERS_FIELD_NUMBER: _builtins.int
+    TIMEOUT_SECONDS_FIELD_NUMBER: _builtins.int
+    folder: _builtins.str
+    """Markdown and text files for the built-in search, relative to the config file. Set this or `address`."""
+    address: _builtins.str
+    """A RetrieverService."""
+    rewrite: _builtins.bool
+    """Whether a question that has a history is first rewritten to stand alone."""
+    candidates: _builtins.int
+    """How many documents the search is asked for."""
+    keep: _builtins.int
+    """How many of them the model is given."""
+    rerank: _builtins.str
+    """A cross-encoder that orders the candidates: a Hugging Face id, or a folder. Empty means the search's order."""
+    timeout_seconds: _builtins.float
+    """Seconds that the search, and the reranker, may each take."""
+    @_builtins.property
+    def filters(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Those that hold unless the request has its own of the same name."""
+
+    def __init__(
+        self,
+        *,
+        folder: _builtins.str = ...,
+        address: _builtins.str = ...,
+        rewrite: _builtins.bool = ...,
+        candidates: _builtins.int = ...,
+        keep: _builtins.int = ...,
+        rerank: _builtins.str = ...,
+        filters: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        timeout_seconds: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "candidates", b"candidates", "filters", b"filters", "folder", b"folder", "keep", b"keep", "rerank", b"rerank", "rewrite", b"rewrite", "timeout_seconds", b"timeout_seconds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Retrieval: _TypeAlias = Retrieval  # noqa: Y015
+
+@_typing.final
 class Task(_message.Message):
     """A task with every default filled in. Its hash, with the models that it uses, is its version."""
 
@@ -218,6 +290,7 @@ class Task(_message.Message):
     OMIT_TEXT_FIELD_NUMBER: _builtins.int
     LIVE_FIELD_NUMBER: _builtins.int
     CACHE_FIELD_NUMBER: _builtins.int
+    RETRIEVAL_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The name that callers send."""
     pick: Global___Pick.ValueType
@@ -258,6 +331,10 @@ class Task(_message.Message):
     def cache(self) -> Global___CachePolicy:
         """Which earlier answers may be used again."""
 
+    @_builtins.property
+    def retrieval(self) -> Global___Retrieval:
+        """Unset for a task that does not search."""
+
     def __init__(
         self,
         *,
@@ -276,10 +353,11 @@ class Task(_message.Message):
         omit_text: _builtins.bool = ...,
         live: _builtins.bool = ...,
         cache: Global___CachePolicy | None = ...,
+        retrieval: Global___Retrieval | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["cache", b"cache", "guards", b"guards"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["cache", b"cache", "guards", b"guards", "retrieval", b"retrieval"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["abstain_below_threshold", b"abstain_below_threshold", "abstain_reply", b"abstain_reply", "blocked_reply", b"blocked_reply", "cache", b"cache", "criteria", b"criteria", "deadline_seconds", b"deadline_seconds", "guards", b"guards", "judge_models", b"judge_models", "live", b"live", "name", b"name", "omit_text", b"omit_text", "pick", b"pick", "require_documents", b"require_documents", "static_reply", b"static_reply", "steps", b"steps"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["abstain_below_threshold", b"abstain_below_threshold", "abstain_reply", b"abstain_reply", "blocked_reply", b"blocked_reply", "cache", b"cache", "criteria", b"criteria", "deadline_seconds", b"deadline_seconds", "guards", b"guards", "judge_models", b"judge_models", "live", b"live", "name", b"name", "omit_text", b"omit_text", "pick", b"pick", "require_documents", b"require_documents", "retrieval", b"retrieval", "static_reply", b"static_reply", "steps", b"steps"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -15,7 +15,7 @@ from secondtake_cli.progress import log_only_errors
 from secondtake_cli.request_file import only_task
 from secondtake_cli.stack import stack
 from secondtake_core.config import Config, load_config
-from secondtake_router.versions import resolve
+from secondtake_core.versions import resolve
 from secondtake_sim import Script, Simulator
 
 

@@ -22,4 +22,4 @@ def load_config(path: Path) -> Config:
     elif not database.startswith(("postgresql://", "postgres://", "postgresql+psycopg://")):
         where = DATABASE_VARIABLE if os.environ.get(DATABASE_VARIABLE) else f"{path}: database"
         raise SetupError(f"{where}: must be sqlite:///path/to/file.db or postgresql://user@host/name")
-    return config.model_copy(update={"database": database})
+    return config.model_copy(update={"database": database}).beside(path)

@@ -1,9 +1,11 @@
 """The whole config, and the rules that span its sections."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo
 
-from pydantic import Field, model_validator
+from pydantic import Field, PrivateAttr, model_validator
 
 from secondtake_core.config.models import EmbeddingConfig, ModelConfig, default_models
 from secondtake_core.config.section import Seconds, Section, Text
@@ -27,6 +29,12 @@ class JudgeConfig(CallsConfig):
     max_tokens: Annotated[int, Field(ge=1, le=1_000_000)] = 2048
 
 
+class TracesConfig(Section):
+    endpoint: Annotated[str, Field(pattern=r"^https?://")] | None = None
+    protocol: Literal["http/protobuf", "grpc"] | None = None
+    text: bool = False
+
+
 class Config(Section):
     database: Text = "sqlite:///.secondtake/secondtake.db"
     models: Annotated[dict[str, ModelConfig], Field(min_length=1, default_factory=default_models)]
@@ -34,7 +42,22 @@ class Config(Section):
     judge: JudgeConfig = JudgeConfig()
     embedding: EmbeddingConfig = EmbeddingConfig.model_validate({"provider": "local"})
     cache_entries: Annotated[int, Field(ge=1)] = 100_000
+    timezone: ZoneInfo = ZoneInfo("UTC")
+    session_idle: Seconds = 1800
+    retention_days: Annotated[float, Field(gt=0, le=36_500)] = 30
+    traces: TracesConfig = TracesConfig()
     tasks: Annotated[dict[Text, TaskConfig], Field(min_length=1)]
+
+    _folder: Path = PrivateAttr(default_factory=Path)
+
+    def beside(self, file: Path) -> "Config":
+        """The same config, with its paths relative to `file`."""
+        config = self.model_copy()
+        config._folder = file.absolute().parent
+        return config
+
+    def path_of(self, written: str) -> Path:
+        return self._folder / Path(written).expanduser()
 
     @property
     def generator_order(self) -> list[str]:

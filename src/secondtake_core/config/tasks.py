@@ -3,9 +3,9 @@
 import json
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, JsonValue, NonNegativeFloat, PositiveInt, field_validator, model_validator
+from pydantic import ConfigDict, Field, JsonValue, NonNegativeFloat, PositiveInt, field_validator, model_validator
 
-from secondtake.v1.task_pb2 import PICK_PASSING_FIRST, PICK_WEIGHTED, CachePolicy, Criterion, Step, Task
+from secondtake.v1.task_pb2 import PICK_PASSING_FIRST, PICK_WEIGHTED, CachePolicy, Criterion, Retrieval, Step, Task
 from secondtake_core import criteria
 from secondtake_core.config.guards import LimitsConfig, PrivacyConfig, RuleConfig, guard_policy
 from secondtake_core.config.section import Seconds, Section, Text
@@ -69,6 +69,29 @@ class CacheConfig(Section):
         )
 
 
+class RetrieveConfig(Section):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    folder: Text | None = None
+    address: Text | None = None
+    rewrite: bool = True
+    candidates: Annotated[int, Field(ge=1, le=200)] = 20
+    keep: Annotated[int, Field(ge=1, le=200)] = 5
+    rerank: Text | None = None
+    filters: dict[str, str] = {}
+    timeout: Seconds = 10
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        if bool(self.folder) == bool(self.address):
+            raise ValueError("set either `folder`, for the built-in search, or `address`, for a RetrieverService")
+        return self
+
+    def resolved(self) -> Retrieval:
+        fields = self.model_dump(exclude={"timeout", "candidates"})
+        return Retrieval(**fields, candidates=max(self.candidates, self.keep), timeout_seconds=self.timeout)
+
+
 class TaskConfig(Section):
     steps: list[StepConfig]
     models: ModelNames | None = None
@@ -87,6 +110,7 @@ class TaskConfig(Section):
     store_text: bool = True
     stream: Literal["judged", "live"] = "judged"
     cache: CacheConfig = CacheConfig()
+    retrieve: RetrieveConfig | None = None
 
     @field_validator("criteria")
     @classmethod
@@ -121,4 +145,5 @@ class TaskConfig(Section):
             omit_text=not self.store_text,
             live=self.stream == "live",
             cache=self.cache.resolved(),
+            retrieval=self.retrieve.resolved() if self.retrieve else None,
         )

@@ -42,12 +42,18 @@ async def off_the_loop_if_large(message: Message, work: Callable[[], _Result]) -
     return work() if message.ByteSize() < _BYTES_ON_THE_LOOP else await asyncio.to_thread(work)
 
 
-def enter(inputs: Inputs, policy: Policy, others: Sequence[tuple[str, str]] = ()) -> Entered:
-    """Trims and masks `inputs` in place. `others` are more texts, each after its field's name, to mask alike."""
+def enter(
+    inputs: Inputs, policy: Policy, others: Sequence[tuple[str, str]] = (), masker: Masker | None = None
+) -> Entered:
+    """Trims and masks `inputs` in place. `others` are more texts, each after its field's name, to mask alike.
+
+    `masker` is that of an earlier entry, for inputs that have since gained documents.
+    """
+    masker = masker or Masker()
     findings = hold_to_limits(inputs, policy)
     check_inputs(inputs)
     if not policy.is_on("pii"):
-        return Entered(Masker(), findings, [text for _, text in others])
+        return Entered(masker, findings, [text for _, text in others])
     variables = variables_of(inputs)
     named = list(leaves(variables))
     # Oldest first, so that a value keeps its placeholder as a conversation grows.
@@ -57,13 +63,15 @@ def enter(inputs: Inputs, policy: Policy, others: Sequence[tuple[str, str]] = ()
     fields += others
     texts = [text for _, text in fields]
     named += [(text, kind_by_key(text, field.partition(".")[2])) for field, text in others]
-    spans = find_in_all(policy.detector, texts, [(text.strip(), kind) for text, kind in named if kind])
+    # A field that was masked before holds a placeholder, which is no value.
+    known = [(text.strip(), kind) for text, kind in named if kind and masker.restored(text) == text]
+    spans = find_in_all(policy.detector, texts, known + masker.known())
 
     counts = Counter((field, span.kind) for (field, _), found in zip(fields, spans, strict=True) for span in found)
     findings += _findings(counts, policy)
     if not counts or policy.action("pii") == ACTION_FLAG:
-        return Entered(Masker(), findings, [text for _, text in others])
-    masker = Masker(texts)
+        return Entered(masker, findings, [text for _, text in others])
+    masker.avoid(texts)
     masked = (masker.masked(text, found).text if found else text for text, found in zip(texts, spans, strict=True))
     _write_back(inputs, variables, masked.__next__, any(field == "variables_json" for field, _ in counts))
     entered = Entered(masker, findings, list(masked))

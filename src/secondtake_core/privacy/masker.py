@@ -3,14 +3,14 @@
 import bisect
 import itertools
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ahocorasick_rs import AhoCorasick, MatchKind
 
 from secondtake_core.privacy.detection import Detector
 from secondtake_core.privacy.english_names import short_forms_in_english
 from secondtake_core.privacy.korean_names import short_forms_in_korean
-from secondtake_core.privacy.placeholders import labels_in, new_labels, placeholders
+from secondtake_core.privacy.placeholders import kind_of, labels_in, new_labels, placeholders
 from secondtake_core.text.spans import Rewritten, Span, without_overlaps
 
 # No value spans this, and no word before it names a number after it.
@@ -63,12 +63,28 @@ def _joins(edge: str, neighbour: str) -> bool:
 
 
 class Masker:
-    def __init__(self, texts: Sequence[str] = ()) -> None:
-        """A placeholder whose spelling is already in one of `texts` is never given out, so it restores to nothing."""
-        self._taken = labels_in("\n".join(texts))
+    def __init__(self) -> None:
+        self._taken: set[str] = set()
         self._unused: dict[str, Iterator[str]] = {}
         self._labels: dict[str, str] = {}
         self._values: dict[str, str] = {}
+
+    @property
+    def values(self) -> Mapping[str, str]:
+        """Those that it restores, by label."""
+        return self._values
+
+    def known(self) -> list[tuple[str, str]]:
+        """Each value that it has masked, with its kind."""
+        return [(value, kind_of(label)) for value, label in self._labels.items()]
+
+    def avoid(self, texts: Sequence[str]) -> None:
+        """A placeholder whose spelling is already in one of `texts` is never given out, so it restores to nothing."""
+        self._taken |= labels_in("\n".join(texts))
+
+    def learn(self, label: str, value: str) -> None:
+        """Restores a placeholder that an earlier request's masker gave out."""
+        self._values[label] = value
 
     def masked(self, text: str, spans: Sequence[Span]) -> Rewritten:
         edits = [(span.start, span.end, f"[{self._label(text[span.start : span.end], span.kind)}]") for span in spans]

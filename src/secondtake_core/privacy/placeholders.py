@@ -17,6 +17,10 @@ def placeholders(text: str) -> Iterator[tuple[re.Match[str], str]]:
         yield match, (match[1] or match[2]).replace("\\", "")
 
 
+def without_placeholders(text: str) -> str:
+    return _PLACEHOLDER.sub(" ", text) if "_" in text else text
+
+
 def labels_in(text: str) -> set[str]:
     """Every label that could be read out of this text, whatever came to stand beside it."""
     if "_" not in text:

@@ -74,6 +74,13 @@ class Models:
                 raise InvalidRequest("models", f"this service cannot call {name!r}; it has {known}", "UNKNOWN_MODEL")
         return [self._by_name[name] for name in names or self._order]
 
+    def breakers(self) -> dict[str, bool]:
+        """Whether each model's is open."""
+        return {name: model.breaker.is_open for name, model in self._by_name.items()}
+
+    def open_breakers(self, service: str) -> list[str]:
+        return [f"{service}/{name}" for name, is_open in self.breakers().items() if is_open]
+
     async def aclose(self) -> None:
         for model in self._by_name.values():
             for task in model.running_on.values():

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import time
 import traceback
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -13,6 +14,7 @@ from google.rpc.error_details_pb2 import ErrorInfo
 from google.rpc.status_pb2 import Status
 
 from secondtake import InvalidRequest, NotFound, Unavailable
+from secondtake_core import metrics
 from secondtake_core.deadline import Deadline
 from secondtake_core.privacy.detection import DEFAULT_DETECTOR
 
@@ -36,22 +38,31 @@ def _for_logs(request_id: str) -> str:
 @asynccontextmanager
 async def handling(context: Context, service: str, request_id: str) -> AsyncIterator[None]:
     structlog.contextvars.bind_contextvars(service=service, request_id=_for_logs(request_id[:200]))
+    began, status, in_flight = time.monotonic(), "cancelled", metrics.IN_FLIGHT.labels(service)
+    in_flight.inc()
     try:
         yield
+        status = "ok"
     except InvalidRequest as error:
+        status = "refused"
         log.info("refused", field=error.field, reason=error.reason)
         code = grpc.StatusCode.NOT_FOUND if isinstance(error, NotFound) else grpc.StatusCode.INVALID_ARGUMENT
         # A status travels in a header, which clients refuse beyond 8 KB.
         message = str(error)[:500]
-        status = Status(code=code.value[0], message=message)
-        status.details.add().Pack(ErrorInfo(reason=error.reason, domain="secondtake", metadata={"field": error.field}))
-        await context.abort(code, message, (("grpc-status-details-bin", status.SerializeToString()),))
+        details = Status(code=code.value[0], message=message)
+        details.details.add().Pack(ErrorInfo(reason=error.reason, domain="secondtake", metadata={"field": error.field}))
+        await context.abort(code, message, (("grpc-status-details-bin", details.SerializeToString()),))
     except Unavailable as error:
+        status = "unavailable"
         await context.abort(grpc.StatusCode.UNAVAILABLE, str(error))
     except (asyncio.InvalidStateError, grpc.aio.BaseError, grpc._cython.cygrpc.ExecuteBatchError):  # type: ignore[attr-defined]
         # A write to a caller who has just left. gRPC gives that error no public name.
         log.info("the caller left")
     except Exception as error:
+        status = "crashed"
         # The exception's own text can quote a user's, so only its type and place are logged.
         log.error("crashed", error=type(error).__name__, where="".join(traceback.format_tb(error.__traceback__)))
         await context.abort(grpc.StatusCode.INTERNAL, f"the {service} failed; its log has the cause")
+    finally:
+        in_flight.dec()
+        metrics.CALLS.labels(service, status).observe(time.monotonic() - began)

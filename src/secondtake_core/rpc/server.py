@@ -4,8 +4,9 @@ import asyncio
 import hmac
 import ipaddress
 import socket
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import grpc
@@ -36,6 +37,12 @@ _OPTIONS = [
 ]
 
 
+@dataclass(frozen=True)
+class Service:
+    contract: FileDescriptor
+    add_to: Callable[[grpc.aio.Server], None]
+
+
 def check_address(host: str, port: int) -> None:
     """Raises SetupError unless a server may, and can, listen there."""
     try:
@@ -49,15 +56,14 @@ def check_address(host: str, port: int) -> None:
 
 
 @asynccontextmanager
-async def serving(
-    contract: FileDescriptor, add_servicer: Callable[[grpc.aio.Server], None], host: str, port: int
-) -> AsyncIterator[str]:
-    """Serves the services of `contract` and yields the address. Leaving waits for the calls in flight."""
+async def serving(services: Sequence[Service], host: str, port: int) -> AsyncIterator[str]:
+    """Yields the address. Leaving waits for the calls in flight."""
     check_address(host, port)
     token = shared_token()
     server = grpc.aio.server(options=_OPTIONS, interceptors=[_TokenCheck(token)] if token else None)
-    add_servicer(server)
-    names = [service.full_name for service in contract.services_by_name.values()]
+    for service in services:
+        service.add_to(server)
+    names = [one.full_name for service in services for one in service.contract.services_by_name.values()]
     checks = health.aio.HealthServicer()
     health_pb2_grpc.add_HealthServicer_to_server(checks, server)
     for name in names:

@@ -52,6 +52,26 @@ def insert_if_new(dialect: str, table: sa.Table) -> sa.Insert:
     return (postgresql.insert(table) if dialect == "postgresql" else sqlite.insert(table)).on_conflict_do_nothing()
 
 
+def insert_or_replace(connection: sa.Connection, table: sa.Table) -> sa.Insert:
+    """An INSERT that overwrites the row with the same primary key."""
+    return _upsert(connection.dialect.name, table)
+
+
+@cache
+def _upsert(dialect: str, table: sa.Table) -> sa.Insert:
+    insert = postgresql.insert(table) if dialect == "postgresql" else sqlite.insert(table)
+    others = {column.name: insert.excluded[column.name] for column in table.columns if not column.primary_key}
+    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=others)
+
+
+def take_turn(connection: sa.Connection, lock: int) -> None:
+    """Waits until no other transaction that took this lock is open. It must be the transaction's first statement."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(lock)))
+    else:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+
 def _postgresql_engine(url: str) -> sa.Engine:
     return sa.create_engine(
         sa.make_url(url).set(drivername="postgresql+psycopg"),
@@ -72,6 +92,8 @@ def _sqlite_engine(path: Path) -> sa.Engine:
     def set_up(connection: Any, _: object) -> None:
         # FULL, so that an answer that was returned outlives a power cut too. Group commits pay for it.
         connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON")
+        # Or an erased user's text would stay in the file's free pages.
+        connection.execute("PRAGMA secure_delete=ON")
 
     return engine
 
@@ -81,7 +103,7 @@ def _alone(engine: sa.Engine, path: Path | None) -> Iterator[sa.Connection]:
     """A transaction that no other starting process shares."""
     if path is None:
         with engine.begin() as connection:
-            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+            take_turn(connection, _MIGRATION_LOCK)
             yield connection
         return
     # The switch to WAL fails at once, without waiting, when two processes make it together.
@@ -90,7 +112,7 @@ def _alone(engine: sa.Engine, path: Path | None) -> Iterator[sa.Connection]:
         fcntl.flock(folder, fcntl.LOCK_EX)
         with engine.begin() as connection:
             # The driver would run each CREATE TABLE outside any transaction.
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            take_turn(connection, _MIGRATION_LOCK)
             yield connection
     finally:
         os.close(folder)

@@ -21,6 +21,14 @@ class KeyedHash:
     def __call__(self, data: bytes) -> str:
         return hashlib.blake2b(data, key=self._key, digest_size=16).hexdigest()
 
+    def hidden_id(self, given: str) -> str:
+        """What is stored for a request id or session id that holds a personal value."""
+        return f"hashed-{self(given.encode())}"
+
+    def stored_ids(self, given: str) -> tuple[str, str]:
+        """The forms that a caller's id may be stored in."""
+        return given, self.hidden_id(given)
+
 
 def keyed_hash_for(database: str) -> KeyedHash:
     """Keyed from the environment, or from a file that is made beside a SQLite database."""

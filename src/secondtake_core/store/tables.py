@@ -4,6 +4,9 @@ import sqlalchemy as sa
 
 metadata = sa.MetaData()
 
+# SQLite numbers rows by itself only for INTEGER, which is 64 bits there.
+_ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+
 versions = sa.Table(
     "versions",
     metadata,
@@ -27,14 +30,13 @@ rubrics = sa.Table(
 answers = sa.Table(
     "answers",
     metadata,
-    # SQLite numbers rows by itself only for INTEGER, which is 64 bits there.
-    sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+    sa.Column("id", _ID, primary_key=True),
     # Like `session_id`, "hashed-" and a keyed hash where the caller's id holds a personal value.
     sa.Column("request_id", sa.Text, nullable=False),
     # 2: the request's final answer. 1: its answer until a judge can be had.
     # NULL: an outage reply, a run with no answer or no text, or the loser of a race. NULLs never collide.
     sa.Column("standing", sa.SmallInteger),
-    # "answered"; or, when the caller got no answer, "cancelled" or "rejected" (by a provider).
+    # "answered"; or, when the caller got no answer, "cancelled", "rejected" (by a provider) or "lost" (a race).
     sa.Column("ending", sa.Text, nullable=False),
     # A keyed hash of the request's content.
     sa.Column("fingerprint", sa.Text, nullable=False),
@@ -42,9 +44,9 @@ answers = sa.Table(
     sa.Column("task", sa.Text, nullable=False),
     sa.Column("version", sa.Text, sa.ForeignKey("versions.hash"), nullable=False),
     sa.Column("session_id", sa.Text),
-    sa.Column("user_hash", sa.Text),
+    sa.Column("user_hash", sa.Text, index=True),
     # Seconds since the Unix epoch.
-    sa.Column("start_time", sa.Double, nullable=False),
+    sa.Column("start_time", sa.Double, nullable=False, index=True),
     sa.Column("seconds", sa.Double, nullable=False),
     sa.Column("verdict", sa.Text, nullable=False),
     sa.Column("model", sa.Text),
@@ -61,6 +63,8 @@ answers = sa.Table(
     sa.Column("source", sa.Text),
     # The cache entry that this run made, or was answered from.
     sa.Column("cache_key", sa.Text),
+    # The `Notes` message.
+    sa.Column("notes", sa.LargeBinary),
     sa.UniqueConstraint("request_id", "standing", name="answers_one_of_each_standing"),
 )
 
@@ -85,4 +89,78 @@ cache = sa.Table(
     sa.Column("keep_until", sa.Double, nullable=False, index=True),
     # The chosen `Take` message, masked.
     sa.Column("take", sa.LargeBinary, nullable=False),
+    # The `Retrieved` message, if the task searched.
+    sa.Column("retrieved", sa.LargeBinary),
+)
+
+# The version that each outside search last reported.
+indexes = sa.Table(
+    "indexes",
+    metadata,
+    # The task's name and the search's address.
+    sa.Column("search", sa.Text, primary_key=True),
+    sa.Column("version", sa.Text, nullable=False),
+)
+
+feedback = sa.Table(
+    "feedback",
+    metadata,
+    sa.Column("answer_id", _ID, sa.ForeignKey("answers.id", ondelete="CASCADE"), primary_key=True),
+    # "thumb", or another kind and its source's number. Later feedback replaces that in the same slot.
+    sa.Column("slot", sa.Text, primary_key=True),
+    # The `Feedback` message, masked.
+    sa.Column("feedback", sa.LargeBinary, nullable=False),
+)
+
+# Live answers that are new, or have new feedback, and are not in `turns` and `totals` yet.
+uncounted = sa.Table(
+    "uncounted",
+    metadata,
+    sa.Column("id", _ID, primary_key=True),
+    sa.Column("answer_id", _ID, sa.ForeignKey("answers.id", ondelete="CASCADE"), nullable=False, index=True),
+)
+
+# One row for each live row of `answers`, narrow enough that a million can be searched.
+turns = sa.Table(
+    "turns",
+    metadata,
+    sa.Column("id", _ID, sa.ForeignKey("answers.id", ondelete="CASCADE"), primary_key=True, autoincrement=False),
+    # When its row of `totals` begins.
+    sa.Column("hour", sa.BigInteger, nullable=False, index=True),
+    sa.Column("task", sa.Text, nullable=False),
+    sa.Column("version", sa.Text, nullable=False),
+    # What it counts as, each word between spaces.
+    sa.Column("marks", sa.Text, nullable=False),
+    sa.Column("question", sa.Text, nullable=False),
+    sa.Column("relevance", sa.Double),
+    sa.Column("faithfulness", sa.Double),
+    sa.Column("seconds", sa.Double, nullable=False),
+    sa.Column("cost_usd", sa.Double),
+    sa.Column("start_time", sa.Double, nullable=False),
+    sa.Column("request_id", sa.Text, nullable=False),
+    # The question as it was rewritten, if it was.
+    sa.Column("query", sa.Text, nullable=False),
+    # `Notes.setting`.
+    sa.Column("setting", sa.Text, nullable=False),
+    sa.Column("session_id", sa.Text),
+    sa.Column("user_hash", sa.Text),
+    # The id of its session's first turn, and its place there from 1. NULL for a run that is no turn.
+    sa.Column("session", sa.BigInteger, index=True),
+    sa.Column("place", sa.Integer),
+    # On an open session's last turn: when the session ends unless another comes.
+    sa.Column("idle_at", sa.Double, index=True),
+    sa.Index("ix_turns_session_id", "session_id", "id"),
+    sa.Index("ix_turns_user_hash", "user_hash", "id"),
+)
+
+# Anonymous, and never expired. By the hour, so that days can follow a change of time zone.
+totals = sa.Table(
+    "totals",
+    metadata,
+    # Seconds since the Unix epoch.
+    sa.Column("hour", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("task", sa.Text, primary_key=True),
+    sa.Column("version", sa.Text, primary_key=True),
+    # JSON: how many turns have each mark, and the sum of each amount.
+    sa.Column("sums", sa.Text, nullable=False),
 )

@@ -48,10 +48,13 @@ def wording(question: str) -> str:
     return _TYPING.sub("", _plain(question))
 
 
+def asks_for(question: str) -> set[str]:
+    return {match.lastgroup or "" for match in _ASKS.finditer(_plain(question))}
+
+
 def subject(question: str) -> str:
     """Its content words in no order, and whether it asks when, where, who or why: what a question is about, however it is put."""
-    asks = {match.lastgroup or "" for match in _ASKS.finditer(_plain(question))}
-    return " ".join(sorted({*content_words(question, whole=True), *asks}))
+    return " ".join(sorted({*content_words(question, whole=True), *asks_for(question)}))
 
 
 def particulars(question: str) -> str:

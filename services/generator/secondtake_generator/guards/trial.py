@@ -21,7 +21,9 @@ def try_request(text: str, policy: Policy) -> list[Marked]:
         return [(policy.finding("length", "", "question", error.problem), whole)]
     [spans] = find_in_all(policy.detector, [text]) if policy.is_on("pii") else [[]]
     marks += [(policy.finding("pii", span.kind, "question", ""), span) for span in spans]
-    masked = Masker([text]).masked(text, spans)
+    masker = Masker()
+    masker.avoid([text])
+    masked = masker.masked(text, spans)
     marks += [
         (finding, masked.in_original(span)) for finding, span in marks_in_request(masked.text, "question", policy)
     ]

@@ -1,0 +1,1 @@
+"""The console: figures, traces and pages for operators. It is never in an answer's path."""

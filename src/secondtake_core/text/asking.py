@@ -1,0 +1,116 @@
+"""What a question asks, however it is put, and how it stands to an earlier one."""
+
+import itertools
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import lru_cache
+
+from secondtake_core.privacy.placeholders import without_placeholders
+from secondtake_core.text.questions import asks_for, particulars
+from secondtake_core.text.words import content_words
+
+# Nouns that ask what a question word does: "신청 기간" and "언제 신청" are one question.
+_ASKING_NOUNS = {
+    stem: kind
+    for kind, words in {
+        "when": "기간 날짜 일정 시간 시기 시 deadline date time hours",
+        "where": "위치 장소 어디서 어디야 어디예요 어딘가요 location located",
+        "much": "비용 가격 요금 금액 얼마나 얼마야 얼마예요 cost price fee many",
+        "why": "이유 reason",
+    }.items()
+    for stem in content_words(words, whole=True)
+}
+# They make a sentence of a question, or are good manners, and name no subject.
+_FILLERS = frozenset(
+    content_words(
+        """
+        i me my we our m d ll ve re tell know want need like way ways steps procedure process get go help explain show
+        possible able exactly actually really again still mean meant asked asking wondering
+        hi hello hey thanks thank ok okay great good got bye sorry
+        방법 법 절차 알려줘 알려줘요 알려주세요 알려 주세요 줘 줘요 알고 싶어 싶어요 싶은데 싶은데요 싶습니다 궁금 궁금해 궁금한데
+        하려면 하려고 하면 하는 하는지 하죠 하지 하나 해 해요 해야해 합니까 할 할까 할까요 돼 돼요 되죠 되나 되는지 됩니까 있어 있어요 있나 있는지
+        어떡해 어떡해요 어떻게해 어떤 뭐야 뭐예요 뭐에요 뭔가요 뭐죠 뭐지 무엇인가요 언제야 언제예요 언제에요 언제죠 언제까지 가능 혹시 다시 제가 저는
+        나 내가 저기 그럼 그러면 그러니까 그니까 근데 그런데 아니 거 건 건가요 거야 거예요 요 대해 대해서 관련 문의 질문 설명 정확히 진짜 정말
+        안녕 안녕하세요 감사 감사합니다 고마워 고마워요 고맙습니다 알겠습니다 알겠어요
+        """,
+        whole=True,
+    )
+)
+_VERB_ENDINGS = tuple("요죠까니야어아려면고지게데다서래을릴는")
+_REJECTION = re.compile(
+    r"(?:그거|그것|그건|이거|그게|그런 ?거) ?(?:말고|아니|아닌|아냐)|틀렸|틀린 (?:것 같|거 같|답|정보)|잘못(?:됐|된 답|된 정보| 알)"
+    r"|(?:물어본|물은|질문한|원하는|원한) ?(?:게|건|거|것|답)[이은]? ?아[니닌냐]|엉뚱한|동문서답|도움이? 안|무슨 소리|뭔 소리"
+    r"|^(?:no\W+)?not (?:that|this|it|right|quite|helpful)\b|\bnot what i\b|^(?:no\W+)?(?:wrong|incorrect)\W*(?:answer\W*)?$"
+    r"|\b(?:that|this|you)(?:'?s|'re| is| are) (?:wrong|incorrect|not (?:it|right|correct|true|helpful))\b"
+    r"|\b(?:that|this|you) (?:doesn'?t|didn'?t|does not|did not) (?:help|answer)|^no\W+i (?:mean|asked|said)"
+)
+_BARE_NO = re.compile(r"(?:no+|nope|nah|아니(?:요|오|야|에요|라고)?|아뇨|아닌데요?|아냐)\W*")
+_LONGEST_REJECTION = 60
+_CONNECTIVE = re.compile(
+    r"그럼|그러면|그리고|그렇다면|그건|그거|거기|또 |(?:and|then|also|so|what about|how about|what if)\b"
+)
+
+
+@dataclass(frozen=True)
+class Asked:
+    words: frozenset[str]
+    # "when", "where", "who", "why" and "much". "How" and "what" are any question's.
+    kinds: frozenset[str]
+    particulars: str
+    # The words in order with no spaces, since Korean spacing varies.
+    joined: str
+
+    def new_beside(self, other: "Asked") -> frozenset[str]:
+        return frozenset(word for word in self.words - other.words if not other._holds(word))
+
+    def _holds(self, word: str) -> bool:
+        if word.isascii():
+            return any(min(len(word), len(own)) >= 4 and _begins_alike(word, own) for own in self.words)
+        return (len(word) > 1 and word in self.joined) or any(_one_verb(word, own) for own in self.words)
+
+
+@lru_cache(maxsize=4096)
+def asked(question: str) -> Asked:
+    text = without_placeholders(question)
+    stems = [stem for stem in content_words(text, whole=True) if stem not in _FILLERS]
+    words = [stem for stem in stems if stem not in _ASKING_NOUNS]
+    kinds = asks_for(text) | {_ASKING_NOUNS[stem] for stem in stems if stem in _ASKING_NOUNS}
+    return Asked(frozenset(words), frozenset(kinds), particulars(text), "".join(words))
+
+
+def repeats(later: Asked, earlier: Asked) -> bool:
+    """Whether it asks the same, and adds nothing. It may leave out up to a third of the words."""
+    if not later.words or (later.kinds, later.particulars) != (earlier.kinds, earlier.particulars):
+        return False
+    return not later.new_beside(earlier) and 3 * len(earlier.new_beside(later)) <= len(earlier.words)
+
+
+def rewords(later: Asked, earlier: Asked) -> bool:
+    """Whether it trades some words for others and keeps more. Only its haste can show it to be the same question."""
+    dropped = len(earlier.new_beside(later))
+    alike = (later.kinds, later.particulars) == (earlier.kinds, earlier.particulars)
+    return alike and dropped > 0 and len(earlier.words) - dropped > max(dropped, len(later.new_beside(earlier)))
+
+
+def goes_deeper(question: str, later: Asked, earlier: Asked) -> bool:
+    new = later.new_beside(earlier)
+    adds = bool(new or later.kinds - earlier.kinds or later.particulars != earlier.particulars)
+    return adds and (new != later.words or _CONNECTIVE.match(question.strip().lower()) is not None)
+
+
+def rejects(message: str, answers_a_question: bool) -> bool:
+    text = unicodedata.normalize("NFKC", message).lower().replace("’", "'").strip()
+    bare = not answers_a_question and _BARE_NO.fullmatch(text)
+    return len(text) <= _LONGEST_REJECTION and bool(bare or _REJECTION.search(text))
+
+
+def _begins_alike(one: str, other: str) -> bool:
+    return one.isalpha() and (one.startswith(other) or other.startswith(one))
+
+
+def _one_verb(one: str, other: str) -> bool:
+    """빌릴 and 빌려요 share their first four letters, and end as verbs do."""
+    short, long = sorted((unicodedata.normalize("NFD", word) for word in (one, other)), key=len)
+    shared = len(list(itertools.takewhile(bool, map(str.__eq__, short, long))))
+    return shared >= max(4, len(short) - 3) and unicodedata.normalize("NFC", long).endswith(_VERB_ENDINGS)

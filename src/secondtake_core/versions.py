@@ -1,0 +1,55 @@
+"""A task as it is resolved, named by the hash of all that decides its answers."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+from google.protobuf.json_format import MessageToDict, ParseDict
+
+from secondtake import InvalidRequest, NotFound
+from secondtake.v1.task_pb2 import Task
+from secondtake_core.config import Config
+from secondtake_core.store.tables import versions
+
+
+@dataclass(frozen=True)
+class Version:
+    hash: str
+    task: Task
+    definition: str
+
+    @classmethod
+    def defined_by(cls, definition: str) -> "Version":
+        task = ParseDict(json.loads(definition)["task"], Task())
+        return cls(hashlib.sha256(definition.encode()).hexdigest()[:16], task, definition)
+
+
+def resolve(config: Config, name: str) -> Version:
+    """Raises a caller's error when no task has that name."""
+    if name not in config.tasks:
+        known = f"the tasks are {', '.join(config.tasks)}"
+        if not name:
+            raise InvalidRequest("task", f"is required; {known}")
+        raise NotFound("task", f"no task is named {name[:80]!r}; {known}", "UNKNOWN_TASK")
+    task = config.tasks[name].resolved(name)
+    writers = [model for step in task.steps for model in step.models or config.generator_order]
+    judges = list(task.judge_models or config.judge_order) if task.criteria and config.judge_order else []
+
+    def described(names: list[str]) -> list[object]:
+        # Where a model is reached and what it costs do not change what it writes.
+        return [
+            config.models[name].model_dump(include={"provider", "model", "params"}) for name in dict.fromkeys(names)
+        ]
+
+    definition = {
+        "task": MessageToDict(task, preserving_proto_field_name=True),
+        "generator": described(writers),
+        "judge": described(judges),
+        "judge_method": config.judge.method if task.criteria else None,
+    }
+    return Version.defined_by(json.dumps(definition, ensure_ascii=False, sort_keys=True))
+
+
+def stored_version(connection: sa.Connection, hash: str) -> Version:
+    return Version.defined_by(connection.execute(sa.select(versions.c.definition).filter_by(hash=hash)).scalar_one())
