@@ -18,18 +18,21 @@ x-provider-environment: &provider-environment
   OPENAI_API_KEY: ${OPENAI_API_KEY:-}
   ANTHROPIC_API_KEY: ${ANTHROPIC_API_KEY:-}
 
+x-database-environment: &database-environment
+  <<: *shared-environment
+  SECONDTAKE_DATABASE: postgresql://secondtake@postgres/secondtake
+  PGPASSWORD: ${POSTGRES_PASSWORD:?set it to a long random secret}
+  SECONDTAKE_HASH_KEY: ${SECONDTAKE_HASH_KEY:?set it to a long random secret, and keep it}
+
 services:
   router:
     <<: *service
     command: [serve, router, --host, 0.0.0.0, --port, "50051"]
     environment:
-      <<: *shared-environment
+      <<: *database-environment
       # Docker's DNS gives one address for each replica.
       SECONDTAKE_GENERATOR_ADDRESS: dns:///generator:50052
       SECONDTAKE_JUDGE_ADDRESS: dns:///judge:50053
-      SECONDTAKE_DATABASE: postgresql://secondtake@postgres/secondtake
-      PGPASSWORD: ${POSTGRES_PASSWORD:?set it to a long random secret}
-      SECONDTAKE_HASH_KEY: ${SECONDTAKE_HASH_KEY:?set it to a long random secret, and keep it}
     ports:
       - 127.0.0.1:50051:50051
     healthcheck:
@@ -55,6 +58,16 @@ services:
     healthcheck:
       test: [CMD, python, -c, "import socket; socket.create_connection(('127.0.0.1', 50053))"]
       interval: 5s
+
+  console:
+    <<: *service
+    command: [serve, console, --host, 0.0.0.0, --port, "50054", --console-port, "8050"]
+    environment: *database-environment
+    ports:
+      - 127.0.0.1:50054:50054
+      - 127.0.0.1:8050:8050
+    depends_on:
+      postgres: {condition: service_healthy}
 
   postgres:
     image: postgres:17

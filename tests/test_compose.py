@@ -79,6 +79,6 @@ async def test_three_judges_share_the_work_and_one_can_leave(sim, tmp_path, exit
     assert await started[1][0].wait() == 0
 
 
-def test_only_the_router_is_published_and_only_the_others_hold_provider_keys():
-    assert [name for name, service in SERVICES.items() if "ports" in service] == ["router"]
+def test_only_router_and_console_are_published_and_only_the_others_hold_provider_keys():
+    assert [name for name, service in SERVICES.items() if "ports" in service] == ["router", "console"]
     assert [name for name, one in SERVICES.items() if "OPENAI_API_KEY" in one["environment"]] == ["generator", "judge"]

@@ -123,7 +123,8 @@ async def test_an_edited_file_changes_the_index_version_and_ends_the_cached_answ
 
 
 async def test_files_as_people_save_them(campus, folder):
-    text = "---\r\nYear: [2025, 2026]\r\nDepartment: Physics\r\nurl: https://x.test/a\r\n---\r\n\r\n# 실험실\r\n\r\n실험복을 입습니다."
+    text = "---\r\nYear: [2025, 2026]\r\nDepartment: Physics\r\nurl: https://x.test/a\r\n---\r\n"
+    text += "\r\n# 실험실\r\n\r\n실험복을 입습니다."
     (folder / "new").mkdir()
     (folder / "new" / unicodedata.normalize("NFD", "실험.MD")).write_bytes(text.encode("utf-8-sig"))
     (folder / "empty.txt").touch()

@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
 import enum
+import gc
 import os
 import sys
 from pathlib import Path
@@ -223,6 +224,8 @@ def drill(
 def main() -> None:
     # gRPC's C core would otherwise write lines of its own to standard error.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    # Importing makes many objects and no garbage, and the default threshold has them all walked again and again.
+    gc.set_threshold(20_000)
     try:
         app(prog_name="secondtake")
     except Exception as error:

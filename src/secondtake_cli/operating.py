@@ -54,5 +54,5 @@ async def _here(path: Path) -> AsyncIterator["Console"]:
     from secondtake_core.config import load_config
 
     log_only_errors()
-    async with open_console(load_config(path)) as console:
+    async with open_console(load_config(path, check_tasks=False)) as console:
         yield console

@@ -13,9 +13,9 @@ from secondtake_core.errors import SetupError
 _Model = TypeVar("_Model", bound=BaseModel)
 
 
-def read_yaml(path: Path, model: type[_Model]) -> _Model:
+def read_yaml(path: Path, model: type[_Model], context: object = None) -> _Model:
     try:
-        return model.model_validate(YAML(typ="safe", pure=True).load(path.read_bytes()) or {})
+        return model.model_validate(YAML(typ="safe", pure=True).load(path.read_bytes()) or {}, context=context)
     except OSError as error:
         problem = str(error.strerror)
     except MarkedYAMLError as error:

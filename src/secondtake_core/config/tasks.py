@@ -3,15 +3,23 @@
 import json
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, JsonValue, NonNegativeFloat, PositiveInt, field_validator, model_validator
+from pydantic import (
+    ConfigDict,
+    Field,
+    JsonValue,
+    NonNegativeFloat,
+    PositiveInt,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from secondtake.v1.task_pb2 import PICK_PASSING_FIRST, PICK_WEIGHTED, CachePolicy, Criterion, Retrieval, Step, Task
 from secondtake_core import criteria
 from secondtake_core.config.guards import LimitsConfig, PrivacyConfig, RuleConfig, guard_policy
 from secondtake_core.config.section import Seconds, Section, Text
-from secondtake_core.guards.policy import Policy
-from secondtake_core.steps import check_steps
 
+UNCHECKED_TASKS = "unchecked tasks"
 ModelNames = Annotated[list[str], Field(min_length=1)]
 
 
@@ -123,7 +131,13 @@ class TaskConfig(Section):
         return given
 
     @model_validator(mode="after")
-    def _check_steps_and_guards(self) -> Self:
+    def _check_steps_and_guards(self, info: ValidationInfo) -> Self:
+        if info.context == UNCHECKED_TASKS:
+            return self
+        # Jinja and the guards' tables are slow to import, and a command that only reads records needs neither.
+        from secondtake_core.guards.policy import Policy
+        from secondtake_core.steps import check_steps
+
         check_steps([step.resolved(self.models) for step in self.steps])
         Policy(guard_policy(self.guards, self.limits, self.privacy))
         return self

@@ -1,18 +1,15 @@
 """Opening the database and bringing its tables up to date."""
 
 import fcntl
+import importlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-import alembic.command
-import alembic.config
-import alembic.util
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
 
 from secondtake_core.errors import SetupError
 
@@ -29,16 +26,13 @@ def open_database(url: str) -> sa.Engine:
     try:
         engine = _sqlite_engine(path) if path else _postgresql_engine(url)
         with _alone(engine, path) as connection:
-            config = alembic.config.Config(attributes={"connection": connection})
-            config.set_main_option("script_location", f"{__package__}:migrations")
-            alembic.command.upgrade(config, "head")
-        return engine
+            if _is_current(connection) or _migrated(connection):
+                return engine
+        problem = "a later release of Secondtake has migrated it"
     except ImportError:
         problem = "PostgreSQL needs Secondtake's `postgres` extra"
     except (sa.exc.ArgumentError, ValueError):
         problem = "the URL is malformed"
-    except alembic.util.CommandError:
-        problem = "a later release of Secondtake has migrated it"
     except OSError as error:
         problem = str(error.strerror)
     except sa.exc.DBAPIError as error:
@@ -46,10 +40,35 @@ def open_database(url: str) -> sa.Engine:
     raise SetupError(f"cannot open the database{f' {path}' if path else ''}: {problem}")
 
 
+def _is_current(connection: sa.Connection) -> bool:
+    latest = max(file.name[1:5] for file in (Path(__file__).parent / "migrations" / "versions").glob("r*.py"))
+    stamped = sa.inspect(connection).has_table("alembic_version")
+    return stamped and connection.scalar(sa.text("SELECT version_num FROM alembic_version")) == latest
+
+
+def _migrated(connection: sa.Connection) -> bool:
+    # Alembic takes longer to import than most commands take to run.
+    import alembic.command
+    import alembic.config
+    import alembic.util
+
+    config = alembic.config.Config(attributes={"connection": connection})
+    config.set_main_option("script_location", f"{__package__}:migrations")
+    try:
+        alembic.command.upgrade(config, "head")
+    except alembic.util.CommandError:
+        return False
+    return True
+
+
+def _insert(dialect: str, table: sa.Table) -> Any:
+    return importlib.import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
+
+
 @cache
 def insert_if_new(dialect: str, table: sa.Table) -> sa.Insert:
     """An INSERT that skips a row whose unique key is taken."""
-    return (postgresql.insert(table) if dialect == "postgresql" else sqlite.insert(table)).on_conflict_do_nothing()
+    return cast(sa.Insert, _insert(dialect, table).on_conflict_do_nothing())
 
 
 def insert_or_replace(connection: sa.Connection, table: sa.Table) -> sa.Insert:
@@ -59,9 +78,9 @@ def insert_or_replace(connection: sa.Connection, table: sa.Table) -> sa.Insert:
 
 @cache
 def _upsert(dialect: str, table: sa.Table) -> sa.Insert:
-    insert = postgresql.insert(table) if dialect == "postgresql" else sqlite.insert(table)
+    insert = _insert(dialect, table)
     others = {column.name: insert.excluded[column.name] for column in table.columns if not column.primary_key}
-    return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=others)
+    return cast(sa.Insert, insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=others))
 
 
 def take_turn(connection: sa.Connection, lock: int) -> None:

@@ -20,7 +20,7 @@ _EMPTY_WORDS = frozenset(
     은 는 가 을 를 에 의 로 와 과 도 부터 까지 입니다 합니다 됩니다 있습니다 하나요 되나요 인가요 있나요 하세요 해야
     """.split()  # noqa: SIM905
 )
-_ENGLISH_ENDING = re.compile(r"(?<=...)(?:ations?|ingly|ings?|edly|ie[sd]|e[sd]|ly|[sey])$")
+_ENGLISH_ENDING = re.compile(r"(?<=...)(?:(?:ic)?ations?|ingly|y?ings?|edly|ie[sd]|e[sd]|(?<!p)ly|[sey])$")
 _KOREAN_ENDING = re.compile(
     "(?<=.)(?:(?:하|되|이|합|됩|입|습|했|였|었|았)[가-힣]*(?:니다|니까|나요|세요|어요|가요|에요|다|요)|인가요|해요|해야"
     "|에서|에게|으로|부터|까지|보다|이나|하는|하고|하면|하여|은|는|이|가|을|를|에|의|로|와|과|도|만|한|할|된)+$"
