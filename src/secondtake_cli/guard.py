@@ -11,10 +11,10 @@ from rich.text import Text
 from secondtake import InvalidRequest
 from secondtake.v1.take_pb2 import ACTION_BLOCK
 from secondtake.v1.task_pb2 import Task
-from secondtake_cli.rows import Row, read_rows
 from secondtake_cli.show import plain
 from secondtake_core.config import load_config
 from secondtake_core.guards.policy import Policy, action_name, policy_of
+from secondtake_core.rows import Row, read_rows
 from secondtake_generator.guards.request import Marked
 from secondtake_generator.guards.trial import try_answer, try_request
 
@@ -54,20 +54,9 @@ def _task(path: Path | None, name: str | None) -> Task:
 
 
 def _tried(row: Row, policy: Policy, templates: list[str]) -> Result:
-    def text_of(name: str, value: object) -> str:
-        if isinstance(value, dict | list):
-            raise InvalidRequest(row.place, f"`{name}` must be text")
-        # A lone surrogate cannot cross gRPC. One character stands in for it, so that places stay true.
-        return ("" if value is None else str(value)).encode(errors="replace").decode()
-
-    text, answer, question = (text_of(name, row.fields.get(name)) for name in ("text", "answer", "question"))
+    text, answer, question = map(row.text, ("text", "answer", "question"))
     if answer or ("answer" in row.fields and not text):
-        context = row.fields.get("context")
-        documents = [
-            json.dumps(one, ensure_ascii=False) if isinstance(one, dict) else text_of("context", one)
-            for one in (context if isinstance(context, list) else [context])
-        ]
-        return Result(answer, try_answer(question, documents, answer, templates, policy))
+        return Result(answer, try_answer(question, row.documents("context"), answer, templates, policy))
     if "text" not in row.fields:
         raise InvalidRequest(row.place, "has neither `text` nor `answer`")
     return Result(text, try_request(text, policy))

@@ -89,7 +89,7 @@ def guard(
     """
     from secondtake_cli.guard import run_guard
 
-    run_guard(file, None if config == DEFAULT_CONFIG and not task and not config.exists() else config, task, as_json)
+    run_guard(file, _if_needed(config, task), task, as_json)
 
 
 @app.command()
@@ -136,6 +136,32 @@ def forget(
     from secondtake_cli.operating import Target
 
     run_forget(Target(config, address), user_id, as_json)
+
+
+@app.command()
+def calibrate(
+    file: Annotated[Path | None, typer.Argument(help="JSON Lines or CSV: question, context, answer and label.")] = None,
+    feedback: Annotated[bool, typer.Option("--feedback", help="Use users' thumbs in place of a file.")] = False,
+    task: Annotated[
+        str | None, typer.Option("--task", "-t", help="Whose criteria; by default the only task's.")
+    ] = None,
+    criterion: Annotated[str | None, typer.Option(help="By default the one that the label's column names.")] = None,
+    limit: Annotated[
+        int | None, typer.Option(min=2, help="Use only so many of the file's rows, drawn at random.")
+    ] = None,
+    at_once: Annotated[int, typer.Option(min=1, max=256, help="How many answers are judged at a time.")] = 8,
+    plot: Annotated[Path | None, typer.Option(help="Write the ROC curves to this SVG file.")] = None,
+    address: Annotated[str | None, typer.Option(help="A running judge, in place of starting one.")] = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Measure the judge against labelled answers, and suggest thresholds."""
+    from secondtake import InvalidRequest
+    from secondtake_cli.calibration.command import Options, run_calibrate
+
+    if bool(file) == feedback:
+        raise InvalidRequest("FILE", "give either a file of labelled answers or --feedback")
+    run_calibrate(Options(file, task, criterion, limit, at_once, plot, address), _if_needed(config, task), as_json)
 
 
 @app.command()
@@ -219,6 +245,11 @@ def drill(
     from secondtake_cli.request_file import gather_request
 
     run_drills(config, gather_request(request_file, None, {"task": task}), names or [], as_json)
+
+
+def _if_needed(config: Path, task: str | None) -> Path | None:
+    """For a command that has defaults to go by when there is no config."""
+    return None if config == DEFAULT_CONFIG and not task and not config.exists() else config
 
 
 def main() -> None:

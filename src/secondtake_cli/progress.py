@@ -1,8 +1,10 @@
-"""What `ask` shows while it waits, on standard error."""
+"""What a command shows while it waits, on standard error."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import contextmanager
 
 import structlog
+from rich import progress as bars
 from rich.console import Console, Group
 from rich.live import Live
 from rich.spinner import Spinner
@@ -22,6 +24,23 @@ def log_only_errors() -> None:
         raise structlog.DropEvent
 
     structlog.configure(processors=[show])
+
+
+@contextmanager
+def progress_bar(doing: str) -> Iterator[Callable[[int, int], None]]:
+    """Yields a function of how many are done, of how many. With no terminal, it prints a line at each tenth."""
+    console, tenths = Console(stderr=True), {0}
+    columns = (bars.TextColumn(doing), bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeRemainingColumn())
+    with bars.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        line = bar.add_task(doing, total=None)
+
+        def show(done: int, total: int) -> None:
+            bar.update(line, completed=done, total=total)
+            if not console.is_terminal and (tenth := 10 * done // max(total, 1)) not in tenths:
+                tenths.add(tenth)
+                console.print(f"{doing}: {done} of {total}", highlight=False)
+
+        yield show
 
 
 async def watch(events: AsyncIterator[Event]) -> Answer:

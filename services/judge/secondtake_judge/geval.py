@@ -21,6 +21,7 @@ class Judgement:
     model: str = ""
     model_name: str = ""
     samples: int = 0
+    unweighted: float | None = None
 
 
 async def judgement(lane: Lane, prompt: Prompt, settings: JudgeConfig) -> Judgement:
@@ -38,7 +39,7 @@ async def judgement(lane: Lane, prompt: Prompt, settings: JudgeConfig) -> Judgem
             elif rating is None:
                 raise _unreadable()
             elif (weighted := weighted_rating(rating, reply.tokens)) is not None:
-                return Judgement(weighted, METHOD_LOGPROBS, reply.model, model.name, samples=1)
+                return Judgement(weighted, METHOD_LOGPROBS, reply.model, model.name, 1, rating.value)
             replies.append(reply)
     # Five calls for one would only deepen a rate limit.
     wanted = 1 if time.monotonic() < model.rate_limited_until else settings.samples

@@ -103,11 +103,14 @@ def _by_overlap(criterion: Criterion, request: ScoreRequest, steps: Sequence[Ste
 
 
 def _score(criterion: Criterion, result: Judgement) -> Score:
-    # Rounded, or a value that is exactly on its threshold could miss it by 1e-16.
-    value = round(criterion.min + (result.rating - 1) / 4 * (criterion.max - criterion.min), 6)
+    def scaled(rating: float) -> float:
+        # Rounded, or a value that is exactly on its threshold could miss it by 1e-16.
+        return round(criterion.min + (rating - 1) / 4 * (criterion.max - criterion.min), 6)
+
     return Score(
         criterion=criterion.name,
-        value=value,
+        value=scaled(result.rating),
+        unweighted=scaled(result.unweighted) if result.unweighted else None,
         threshold=criterion.threshold,
         method=result.method,
         model=result.model,

@@ -142,6 +142,7 @@ class Score(_message.Message):
     MODEL_FIELD_NUMBER: _builtins.int
     MODEL_NAME_FIELD_NUMBER: _builtins.int
     SAMPLES_FIELD_NUMBER: _builtins.int
+    UNWEIGHTED_FIELD_NUMBER: _builtins.int
     criterion: _builtins.str
     """The criterion's name."""
     value: _builtins.float
@@ -156,6 +157,8 @@ class Score(_message.Message):
     """That model's key under `models` in the config."""
     samples: _builtins.int
     """How many readable replies the value rests on. 0 for METHOD_OVERLAP."""
+    unweighted: _builtins.float
+    """For METHOD_LOGPROBS, the value that the reply's own digit would give, with no weighting."""
     def __init__(
         self,
         *,
@@ -166,17 +169,22 @@ class Score(_message.Message):
         model: _builtins.str = ...,
         model_name: _builtins.str = ...,
         samples: _builtins.int = ...,
+        unweighted: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_threshold", b"_threshold", "_value", b"_value", "threshold", b"threshold", "value", b"value"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_threshold", b"_threshold", "_unweighted", b"_unweighted", "_value", b"_value", "threshold", b"threshold", "unweighted", b"unweighted", "value", b"value"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_threshold", b"_threshold", "_value", b"_value", "criterion", b"criterion", "method", b"method", "model", b"model", "model_name", b"model_name", "samples", b"samples", "threshold", b"threshold", "value", b"value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_threshold", b"_threshold", "_unweighted", b"_unweighted", "_value", b"_value", "criterion", b"criterion", "method", b"method", "model", b"model", "model_name", b"model_name", "samples", b"samples", "threshold", b"threshold", "unweighted", b"unweighted", "value", b"value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__threshold: _TypeAlias = _typing.Literal["threshold"]  # noqa: Y015
     _WhichOneofArgType__threshold: _TypeAlias = _typing.Literal["_threshold", b"_threshold"]  # noqa: Y015
+    _WhichOneofReturnType__unweighted: _TypeAlias = _typing.Literal["unweighted"]  # noqa: Y015
+    _WhichOneofArgType__unweighted: _TypeAlias = _typing.Literal["_unweighted", b"_unweighted"]  # noqa: Y015
     _WhichOneofReturnType__value: _TypeAlias = _typing.Literal["value"]  # noqa: Y015
     _WhichOneofArgType__value: _TypeAlias = _typing.Literal["_value", b"_value"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__threshold) -> _WhichOneofReturnType__threshold | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__unweighted) -> _WhichOneofReturnType__unweighted | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__value) -> _WhichOneofReturnType__value | None: ...
 

@@ -11,11 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from secondtake import InvalidRequest
+from secondtake_core.spreadsheet import unescaped
 
 _SEPARATORS = ",;\t|"
 _LINES_ABOVE_A_HEADER = 20
 
 csv.field_size_limit(64 * 1024 * 1024)
+
+_YES = ("1", "1.0", "1,0", "true", "t", "yes", "y", "o", "pass", "good", "예", "네", "참")
+_NO = ("0", "0.0", "0,0", "false", "f", "no", "n", "x", "fail", "bad", "아니오", "아니요", "거짓")
 
 
 @dataclass(frozen=True)
@@ -24,13 +28,46 @@ class Row:
     place: str
     fields: dict[str, Any]
 
+    def text(self, name: str) -> str:
+        return self._as_text(name, self.fields.get(name))
 
-def read_rows(path: Path, columns: Collection[str], plain_column: str) -> list[Row]:
-    """Field names come in lower case, and empty rows are left out. A table's header names one of `columns`."""
+    def documents(self, name: str) -> list[str]:
+        """One text, or a list of them. An object is read as its JSON."""
+        value = self.fields.get(name)
+        items = value if isinstance(value, list) else [value]
+        return [
+            self._as_text(name, json.dumps(one, ensure_ascii=False) if isinstance(one, dict) else one) for one in items
+        ]
+
+    def yes_or_no(self, name: str) -> bool | None:
+        """None for a word that is neither."""
+        word = self.text(name).strip().lower()
+        return True if word in _YES else False if word in _NO else None
+
+    def number(self, name: str) -> float | None:
+        """None for what is not one. A decimal comma will do."""
+        text = self.text(name).strip().replace(",", ".")
+        return float(text) if re.fullmatch(r"-?\d{1,15}(\.\d+)?", text) else None
+
+    def _as_text(self, name: str, value: object) -> str:
+        if isinstance(value, dict | list):
+            raise InvalidRequest(self.place, f"`{name}` must be text")
+        # A lone surrogate cannot cross gRPC. One character stands in for it, so that places stay true.
+        return ("" if value is None else str(value)).encode(errors="replace").decode()
+
+
+def read_rows(path: Path, columns: Collection[str], plain_column: str | None = None) -> list[Row]:
     try:
-        text = (sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()).decode("utf-8-sig")
+        data = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
     except OSError as error:
         raise InvalidRequest(str(path), str(error.strerror)) from None
+    return rows_in(path, data, columns, plain_column)
+
+
+def rows_in(path: Path, data: bytes, columns: Collection[str], plain_column: str | None = None) -> list[Row]:
+    """Field names come in lower case, and empty rows are left out. A table's header names one of `columns`."""
+    try:
+        text = data.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise InvalidRequest(str(path), 'is not UTF-8; in a spreadsheet, save it as "CSV UTF-8"') from None
     if "\0" in text:
@@ -39,12 +76,13 @@ def read_rows(path: Path, columns: Collection[str], plain_column: str) -> list[R
     if suffix in (".jsonl", ".ndjson", ".json") or (suffix not in (".csv", ".tsv") and re.match(r'\s*\{\s*"', text)):
         return list(_json_rows(path, text))
     header = _find_header(text, columns)
-    if suffix in (".csv", ".tsv") and not header:
+    is_table = suffix in (".csv", ".tsv") or plain_column is None
+    if is_table and not header:
         raise InvalidRequest(str(path), f"has no header row with a column named {' or '.join(columns)}")
     # In any other file, a line that says only "text" is more likely a text than a header.
-    if header and (suffix in (".csv", ".tsv") or len(header.names) > 1):
+    if header and (is_table or len(header.names) > 1):
         return list(_table_rows(path, text, header))
-    return [Row(f"{path}, line {number}", {plain_column: line}) for number, line in _lines(text)]
+    return [Row(f"{path}, line {number}", {plain_column or "": line}) for number, line in _lines(text)]
 
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:
@@ -53,7 +91,7 @@ def _lines(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _name(key: str) -> str:
-    return key.strip().lower()
+    return re.sub(r"[\s-]+", "_", key.strip().lower())
 
 
 def _json_rows(path: Path, text: str) -> Iterator[Row]:
@@ -94,6 +132,8 @@ def _find_header(text: str, columns: Collection[str]) -> _Header | None:
 
 
 def _table_rows(path: Path, text: str, header: _Header) -> Iterator[Row]:
+    if twice := [name for name in header.names if name and header.names.count(name) > 1]:
+        raise InvalidRequest(f"{path}, line {header.line}", f"has two columns named {twice[0]}")
     lines = io.StringIO(text, newline=None).readlines()
     padded = f"{header.separator} " in lines[header.line - 1]
     reader = csv.reader(lines[header.line :], delimiter=header.separator, skipinitialspace=padded, strict=True)
@@ -108,6 +148,7 @@ def _table_rows(path: Path, text: str, header: _Header) -> Iterator[Row]:
                     place, f"has more cells than the header; put quotes around text with {header.separator!r}"
                 )
             if any(cell.strip() for cell in cells):
+                cells = list(map(unescaped, cells))
                 yield Row(place, dict.fromkeys(header.names, "") | dict(zip(header.names, cells, strict=False)))
             place = f"{path}, line {header.line + reader.line_num + 1}"
     except csv.Error as error:

@@ -1,0 +1,1 @@
+"""`secondtake calibrate`: how well a judge's scores agree with labels."""
