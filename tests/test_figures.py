@@ -76,7 +76,7 @@ DAY = {
     "resolution.not_handed_off": 5 / 6, "resolution.not_asked_again": 2 / 4,
     "signs.repeated": 2, "signs.reasked": 2, "signs.rejected": 1,
     "signs.followed_up": 1, "signs.source_clicked": 1, "signs.ended_well": 1,
-    "relevance": (6 * 5 + 2) / 7, "faithfulness": (6 * 1 + 0.5) / 7, "pass_rate": 6 / 7, "abstention": 1 / 10,
+    "relevance": (6 * 5 + 2) / 7, "faithfulness": (6 * 1 + 0.5) / 7, "pass_rate": 6 / 7, "abstention": 1 / 8,
     "satisfaction": 1 / 2, "response_rate": 2 / 10, "failed": 8, "retake_rate": 2 / 7,
     "retakes.saved": 1, "retakes.gain": (3.8 - 1.55) / 2, "retakes.cost_usd": 2 * 0.32, "findings.injection": 1,
     "p50": 0.5, "p95": 1, "p99": 1, "errors": 1 / 10, "failed_attempts": 2 / 10, "cut": 0, "cache_hits": 1 / 10,
@@ -157,6 +157,27 @@ async def test_a_session_is_abandoned_only_once_it_has_gone_idle(start, sim):
     assert (figures["sessions"], figures["signs.repeated"]) == (2, 1)
 
 
+@pytest.mark.parametrize(
+    "thanks", ["Thanks!", "감사합니다", "Thanks, I will ask the library", "No thanks, that is all"]
+)
+async def test_thanks_that_find_no_document_end_a_session_well(start, thanks):
+    services = await start({"require_documents": True})
+    await services.ask(documents=["A rule."], session_id="s")
+    await services.ask(thanks, session_id="s")
+    services.sql("UPDATE answers SET start_time = start_time - 7200")
+    recount(services)
+    figures = await services.figures()
+    keys = ("abandonment", "abstention", "failed", "resolution.answered", "signs.ended_well")
+    assert [figures[key] for key in keys] == [0, 0, 0, 1, 1]
+
+
+async def test_a_comment_hides_what_its_record_hides(start):
+    services = await start()
+    answer = await services.ask("제 이름은 남궁현입니다.", user_id="kdh_8841x")
+    await services.client.submit_feedback(answer.request_id, "down", comment="남궁현은 kdh_8841x, 김민수 교수님")
+    assert (await services.trace(answer)).feedback[0].comment == "[NAME_A]은 [USER_ID], [NAME_B] 교수님"
+
+
 def marks_after(*questions, gap=30):
     turns = []
     for number, question in enumerate(questions, 1):
@@ -187,6 +208,20 @@ def marks_after(*questions, gap=30):
         ("When does it close?", "No thanks, that is all", None),
         ("졸업 요건", "아니요 괜찮아요", None),
         ("감사합니다", "감사합니다", None),
+        ("기숙사 신청은 어떻게 하나요?", "기숙사 신청하는 법 좀 알려주실래요?", "repeated"),
+        ("도서관 몇 시에 닫아요?", "도서관 언제 닫아요?", "repeated"),
+        ("How do I log in?", "How do I log out?", "followed_up"),
+        ("What is a parking permit?", "How do I get a parking permit?", "followed_up"),
+        ("How do I renew my parking permit?", "How do I get a parking permit?", None),
+        ("Where is the bookstore?", "Where are the books?", None),
+        *(
+            ("졸업 요건", words, "rejected")
+            for words in ("nope, wrong", "아닌 것 같은데요", "No, I meant the gym", "틀렸어요")
+        ),
+        *(
+            ("졸업 요건", words, None)
+            for words in ("비밀번호 틀렸을 때 어떻게 해요?", "Who do I call if this doesn't help?")
+        ),
         ("졸업요건이 뭐예요?", "졸업사진이 뭐예요?", None),
     ],
 )

@@ -109,6 +109,7 @@ async def test_an_edited_file_changes_the_index_version_and_ends_the_cached_answ
     services = await campus(ttl=60)
     first = await services.ask()
     assert (await services.ask()).source == Source.SOURCE_CACHE
+    (folder / "bad.txt").write_bytes("규정".encode("cp949"))
     (folder / "library.md").write_text("The library closes at midnight.")
 
     async def written():
@@ -123,7 +124,7 @@ async def test_an_edited_file_changes_the_index_version_and_ends_the_cached_answ
 
 
 async def test_files_as_people_save_them(campus, folder):
-    text = "---\r\nYear: [2025, 2026]\r\nDepartment: Physics\r\nurl: https://x.test/a\r\n---\r\n"
+    text = "---\r\nYear: 2025, 2026\r\nDepartment:Physics\r\nurl: https://x.test/a\r\n---\r\n"
     text += "\r\n# 실험실\r\n\r\n실험복을 입습니다."
     (folder / "new").mkdir()
     (folder / "new" / unicodedata.normalize("NFD", "실험.MD")).write_bytes(text.encode("utf-8-sig"))
@@ -144,7 +145,25 @@ async def test_a_file_that_cannot_be_read_is_named(campus, folder, data, cause):
         await campus()
 
 
-@given(st.lists(st.sampled_from(["word", "낱말" * 40, "x" * 2000, "\n", "\n\n", " ", "\n# Heading\n"]), max_size=80))
+@pytest.mark.parametrize(
+    ("text", "question"), [("강의 평가 안내", "강의평가"), ("강의평가 안내", "강의 평가"), ("전과 안내", "전과는요?")]
+)
+async def test_nouns_that_end_like_particles_are_found(campus, folder, text, question):
+    (folder / "new.md").write_text(f"---\n# {text}\n---\n")
+    assert ids(await (await campus()).ask(question))[0] == "new.md"
+
+
+def test_each_part_of_a_long_table_has_its_header():
+    header = "| Department | Phone |\n|---|---|\n"
+    passages = passages_of("a.md", header + "| Physics and astronomy | 1234 |\n" * 100)
+    assert [one.document.text.startswith(f"{header}| Physics") for one in passages] == [True] * 3
+
+
+@given(
+    st.lists(
+        st.sampled_from(["word", "\n```\n", "낱말" * 40, "x" * 2000, "\n", "\n\n", " ", "\n# Heading\n"]), max_size=80
+    )
+)
 def test_passages_lose_no_text_and_stay_short(pieces):
     documents = [passage.document for passage in passages_of("a.md", "".join(pieces))]
     assert "".join("".join(one.text for one in documents).split()) == "".join("".join(pieces).split())

@@ -45,7 +45,9 @@ def _show(stats: GetStatsResponse) -> None:
     facts = [f"{scope.first_day} to {scope.last_day} ({stats.timezone})", scope.task, scope.version]
     console.print(plain(" · ".join(filter(None, [*facts, "simulated data" * stats.simulated])), "bold"))
     if not stats.tasks:
-        console.print("No answers. Choose other days with --from and --to, or make one with `secondtake ask`.")
+        console.print(
+            "No answers. Check the task's name, try other days with --from and --to, or make one with `secondtake ask`."
+        )
         return
     table, headings = Table.grid(padding=(0, 2)), set()
     table.add_column()

@@ -1,5 +1,7 @@
 """Figures and marks as people read them, on a page and in a terminal alike."""
 
+import math
+
 from secondtake.v1.attempt_pb2 import Usage
 from secondtake.v1.console_pb2 import Figure
 
@@ -20,6 +22,7 @@ NOTABLE = {
     "abstained": ("abstained", "wary"),
     "blocked": ("blocked", "bad"),
     "unavailable": ("unavailable", "bad"),
+    "courtesy": ("greeting or thanks", "plain"),
     "cut": ("cut", "wary"),
     "refused": ("refused by a provider", "bad"),
     "extra": ("extra run", "plain"),
@@ -50,7 +53,7 @@ def in_unit(value: float | None, unit: str) -> str:
     if unit == "seconds":
         return f"{value * 1000:.0f} ms" if value < 1 else f"{value:.2f}".rstrip("0").rstrip(".") + " s"
     if unit == "usd":
-        return f"${value:,.2f}" if value >= 1 or not value else f"${value:.4f}" if value >= 0.001 else f"${value:.6f}"
+        return f"${value:,.2f}" if value >= 1 or not value else f"${value:.{2 - math.floor(math.log10(value))}f}"
     if unit == "state":
         return "open" if value else "closed"
     return format(value, {"count": ",.0f", "share": ".1%", "score": ".2f"}[unit])

@@ -99,9 +99,16 @@ _QUALITY = [
     _Definition("retakes.gain", "Retake gain", "The mean rise of the weighted score, from take A to the chosen take.", "score", _ratio(SUM + "retake_gain", "compared"), "compared"),
     _cost("retakes.cost_usd", "Retake cost", "retake_cost", "Of writing and judging second takes.", "retaken"),
 ]  # fmt: skip
+_RUNGS = {
+    "model": "A model",
+    "cache": "The cache",
+    "stale": "An expired answer",
+    "similar": "A similar question",
+    "static": "A fixed reply, with no model",
+}
 _SYSTEM = [
     *map(_percentile, (50, 95, 99)),
-    _share("errors", "Errors", "unavailable", "turn", "Turns that got the static reply, since nothing answered."),
+    _share("errors", "Errors", "unavailable", "turn", "Turns that were unavailable: no model and no cache answered."),
     _share("failed_attempts", "With a failed attempt", "attempt_failed", "turn", "Turns in which a provider call failed, noticed or not."),
     _count("cut", "Cut", "cut", "Requests whose caller left first. They are paid for, and are no turns."),
     _share("cache_hits", "Cache hits", "rung:cache", "turn", "Turns answered from a fresh cache entry."),
@@ -110,7 +117,7 @@ _SYSTEM = [
     _cost("cost_usd", "Cost", "cost", "Of every provider call. Unknown if a model has no price."),
     _cost("writing_cost_usd", "Cost of writing", "writing_cost", "Of rewrites and takes."),
     _cost("judging_cost_usd", "Cost of judging", "judging_cost", "Of scores and rubrics."),
-    *(_share(f"rungs.{rung}", rung.capitalize(), f"rung:{rung}", "turn", "Turns with this `source`.") for rung in ("model", "cache", "stale", "similar", "static")),
+    *(_share(f"rungs.{rung}", label, f"rung:{rung}", "turn", f"Turns whose `source` is {rung}.") for rung, label in _RUNGS.items()),
 ]  # fmt: skip
 
 

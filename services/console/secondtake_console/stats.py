@@ -3,6 +3,8 @@
 from collections import Counter, defaultdict
 from dataclasses import replace
 from datetime import date
+from functools import lru_cache
+from typing import Any
 
 import msgspec
 import sqlalchemy as sa
@@ -16,16 +18,14 @@ from secondtake_core.store.tables import totals
 
 
 def stats(connection: sa.Connection, window: Window, config: Config) -> GetStatsResponse:
-    days: defaultdict[date, Sums] = defaultdict(Counter)
-    versions: defaultdict[tuple[str, str], Sums] = defaultdict(Counter)
+    parts: defaultdict[tuple[date, str, str], list[str]] = defaultdict(list)
     for row in connection.execute(sa.select(totals).where(*window.within(totals)).order_by(totals.c.hour)):
-        sums = msgspec.json.decode(row.sums)
-        days[window.day_of(row.hour)].update(sums)
-        versions[row.task, row.version].update(sums)
-    total, tasks = Counter[str](), defaultdict[str, Sums](Counter)
-    for (task, _), sums in versions.items():
-        total.update(sums)
-        tasks[task].update(sums)
+        parts[window.day_of(row.hour), row.task, row.version].append(row.sums)
+    total, days, tasks = Counter[str](), defaultdict[date, Sums](Counter), defaultdict[str, Sums](Counter)
+    versions: defaultdict[tuple[str, str], Sums] = defaultdict(Counter)
+    for (day, task, version), hours in parts.items():
+        for sums in (total, days[day], tasks[task], versions[task, version]):
+            sums.update(_sum_of(tuple(hours)))
 
     def figures(sums: Sums, part: Window, breakers: dict[str, bool] | None = None) -> Figures:
         return Figures(scope=part.scope(), figures=figures_of(sums, breakers or {}))
@@ -38,6 +38,15 @@ def stats(connection: sa.Connection, window: Window, config: Config) -> GetStats
         timezone=str(window.zone),
         simulated=total["simulated"] > 0,
     )
+
+
+@lru_cache(maxsize=512)
+def _sum_of(hours: tuple[str, ...]) -> dict[str, Any]:
+    sums: dict[str, Any] = {}
+    for hour in hours:
+        for name, value in msgspec.json.decode(hour).items():
+            sums[name] = sums.get(name, 0) + value
+    return sums
 
 
 def _breakers(connection: sa.Connection, window: Window, config: Config) -> dict[str, bool]:

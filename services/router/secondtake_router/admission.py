@@ -12,14 +12,14 @@ from secondtake.v1.task_pb2 import Task
 from secondtake_core.guards.entry import Entered, enter
 from secondtake_core.guards.policy import policy_of
 from secondtake_core.inputs import check_id, inputs_of
-from secondtake_core.privacy.placeholders import placeholders
+from secondtake_core.privacy.placeholders import kind_of, placeholders
 from secondtake_core.store.keyed_hash import KeyedHash
 
 _MOST_STAGES = 100
 _LONGEST_STAGES = 1_000_000
 _LONGEST_FILTERS = 10_000
 # A shorter user id stands in other ids by chance.
-_SHORTEST_USER_ID = 4
+SHORTEST_USER_ID = 4
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Admitted:
     user_hash: str | None
     image_hashes: str | None
     setting: str
+    name_hashes: dict[str, str]
 
 
 def searches(task: Task, request: AnswerRequest) -> bool:
@@ -83,7 +84,7 @@ def admit(request: AnswerRequest, task: Task, keyed_hash: KeyedHash, id_is_calle
 
     def safe(given: str, checked: str, masked: str) -> str:
         # A placeholder would not do: an id must stay apart from every other.
-        personal = masked != checked or (len(request.user_id) >= _SHORTEST_USER_ID and request.user_id in checked)
+        personal = masked != checked or (len(request.user_id) >= SHORTEST_USER_ID and request.user_id in checked)
         return keyed_hash.hidden_id(given) if personal else given
 
     masked = AnswerRequest(
@@ -107,5 +108,10 @@ def admit(request: AnswerRequest, task: Task, keyed_hash: KeyedHash, id_is_calle
         fingerprint=keyed_hash(request.SerializeToString(deterministic=True)),
         user_hash=keyed_hash(request.user_id.encode()) if request.user_id else None,
         image_hashes=image_hashes,
+        name_hashes={
+            label: keyed_hash(name.encode())
+            for label, name in entered.masker.values.items()
+            if kind_of(label) == "name"
+        },
         setting=keyed_hash(repr((request.variables_json, image_hashes, filters, sorted(asked_about))).encode())[:12],
     )

@@ -24,6 +24,7 @@ def row_of(run: Run, response: AnswerResponse, ending: Ending) -> dict[str, Any]
         writing=total_usage(one for one in attempts if not one.criterion),
         judging=total_usage(one for one in attempts if one.criterion),
         setting=run.admitted.setting,
+        name_hashes=None if run.task.omit_text else run.admitted.name_hashes,
     )
     notes.MergeFrom(run.notes)
     request.MergeFrom(run.request)

@@ -85,6 +85,26 @@ class Notes(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class NameHashesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     STAGES_FIELD_NUMBER: _builtins.int
     REWRITE_ATTEMPTS_FIELD_NUMBER: _builtins.int
     RETRIEVED_FIELD_NUMBER: _builtins.int
@@ -92,6 +112,7 @@ class Notes(_message.Message):
     JUDGING_FIELD_NUMBER: _builtins.int
     RESUMED_FIELD_NUMBER: _builtins.int
     SETTING_FIELD_NUMBER: _builtins.int
+    NAME_HASHES_FIELD_NUMBER: _builtins.int
     resumed: _builtins.bool
     """Whether it only judged the takes of an earlier run."""
     setting: _builtins.str
@@ -116,6 +137,10 @@ class Notes(_message.Message):
     def judging(self) -> _attempt_pb2.Usage:
         """What it spent on scores and rubrics."""
 
+    @_builtins.property
+    def name_hashes(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """A keyed hash of each name that was masked, by its placeholder, so that a later comment is masked alike."""
+
     def __init__(
         self,
         *,
@@ -126,10 +151,11 @@ class Notes(_message.Message):
         judging: _attempt_pb2.Usage | None = ...,
         resumed: _builtins.bool = ...,
         setting: _builtins.str = ...,
+        name_hashes: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["judging", b"judging", "retrieved", b"retrieved", "writing", b"writing"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["judging", b"judging", "resumed", b"resumed", "retrieved", b"retrieved", "rewrite_attempts", b"rewrite_attempts", "setting", b"setting", "stages", b"stages", "writing", b"writing"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["judging", b"judging", "name_hashes", b"name_hashes", "resumed", b"resumed", "retrieved", b"retrieved", "rewrite_attempts", b"rewrite_attempts", "setting", b"setting", "stages", b"stages", "writing", b"writing"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -66,6 +66,8 @@ answers = sa.Table(
     # The `Notes` message.
     sa.Column("notes", sa.LargeBinary),
     sa.UniqueConstraint("request_id", "standing", name="answers_one_of_each_standing"),
+    # Or a link to an erased answer would come to show someone else's.
+    sqlite_autoincrement=True,
 )
 
 # Answers that may be used again. `key`, `family`, `wording` and `subject` are keyed hashes.

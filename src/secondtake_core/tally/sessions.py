@@ -41,12 +41,14 @@ def follow_on(turn: Turn, earlier: Sequence[Turn], idle_seconds: float) -> None:
         last.marks.add("rejected")
         turn.marks.add("rejection")
         return
-    if not (seen and turn.question):
+    if not (seen and turn.question) or "courtesy" in turn.marks:
         return
     question = asked(turn.query or turn.question)
     recent = [one for one in seen if turn.start_time - one.end_time < _REPEAT_SECONDS and one.setting == turn.setting]
     same = [
-        one for one in recent if "rejection" not in one.marks and repeats(question, asked(one.query or one.question))
+        one
+        for one in recent
+        if not one.marks & {"rejection", "courtesy"} and repeats(question, asked(one.query or one.question))
     ]
     for one in same:
         one.marks.add("repeated")
@@ -73,10 +75,12 @@ def mark_session(turns: Sequence[Turn], now: float, idle_seconds: float) -> None
         last.idle_at = last.end_time + idle_seconds
     thumbs = ["thumbs_up" in turn.marks for turn in turns if "rated" in turn.marks]
     handed_off, readable = "handed_off" in anywhere, last.is_followed and any(turn.question for turn in turns)
-    left_unhappy = ended and "failed" in last.marks and not handed_off and "thumbs_up" not in last.marks
+    # A closing "thank you" has no answer to go by.
+    final = next((turn for turn in reversed(turns) if "courtesy" not in turn.marks), last)
+    left_unhappy = ended and "failed" in final.marks and not handed_off and "thumbs_up" not in last.marks
     holds = {
         "session": True,
-        "session_answered": not last.marks & _NO_ANSWER,
+        "session_answered": not final.marks & _NO_ANSWER,
         "session_thumbs_up": thumbs[-1:] == [True],
         "session_handed_off": handed_off,
         "session_not_handed_off": not handed_off,
@@ -84,6 +88,6 @@ def mark_session(turns: Sequence[Turn], now: float, idle_seconds: float) -> None
         "session_not_asked_again": readable and not anywhere & _ASKED_AGAIN,
         "session_followed": last.is_followed or "gave_up" in last.marks,
         "session_abandoned": left_unhappy or "gave_up" in last.marks,
-        "session_ended_well": ended and "failed" not in last.marks and not handed_off,
+        "session_ended_well": ended and "failed" not in final.marks | last.marks and not handed_off,
     }
     last.marks |= {mark for mark, held in holds.items() if held}

@@ -10,6 +10,7 @@ from secondtake.v1.task_pb2 import Task
 from secondtake_core.criteria import FAITHFULNESS, RELEVANCE
 from secondtake_core.names import SOURCES, VERDICTS
 from secondtake_core.store.record import Record
+from secondtake_core.text.asking import is_courtesy
 from secondtake_core.usage import SIMULATED, total_usage
 
 _LONGEST_QUESTION = 300
@@ -99,7 +100,10 @@ def _answer_marks(record: Record, task: Task) -> set[str]:
     answer, chosen, takes = record.response, record.chosen, record.response.takes
     attempts = [*record.notes.rewrite_attempts, *(attempt for take in takes for attempt in take.attempts)]
     retaken = len(takes) == 2
-    abstains = task.HasField("retrieval") or task.require_documents or task.abstain_below_threshold
+    verdict = VERDICTS[answer.verdict]
+    abstains = task.HasField("retrieval") or task.require_documents or task.abstain_below_threshold or answer.sources
+    # No document answers "thank you".
+    courtesy = is_courtesy(record.request.question)
     holds = {
         "judged": chosen.verdict in (pb.VERDICT_PASSED, pb.VERDICT_BELOW_THRESHOLD),
         "written": SOURCES[answer.source] == "model",
@@ -107,13 +111,15 @@ def _answer_marks(record: Record, task: Task) -> set[str]:
         "retake_won": retaken and chosen.label == "B",
         "retake_saved": retaken and takes[0].verdict != pb.VERDICT_PASSED == chosen.verdict,
         "compared": retaken and takes[0].HasField("weighted_score") and chosen.HasField("weighted_score"),
-        "can_abstain": abstains or bool(answer.sources),
+        verdict: not (courtesy and verdict == "abstained"),
+        "courtesy": courtesy,
+        "can_abstain": bool(abstains) and not courtesy and verdict not in ("blocked", "unavailable"),
         "attempt_failed": any(attempt.outcome not in (OUTCOME_OK, OUTCOME_CANCELLED) for attempt in attempts),
         "asked_back": answer.text.endswith(("?", "？")),
         "simulated": answer.model.startswith(SIMULATED),
         f"model:{answer.model}": bool(answer.model),
     }
-    marks = {"turn", VERDICTS[answer.verdict], f"rung:{SOURCES[answer.source]}"}
+    marks = {"turn", f"rung:{SOURCES[answer.source]}"}
     return marks | {f"finding:{one.guard}" for one in record.findings} | {mark for mark, held in holds.items() if held}
 
 

@@ -35,21 +35,21 @@ _TYPING = re.compile(r"""[\s'"“”‘]|(?:[.,?~]|(?<!\d)!)++(?=[\s가-힣]|$)|
 
 
 _ASKS = re.compile(
-    r"(?P<when>\bwhen\b|언제)|(?P<where>\bwhere\b|어디)|(?P<who>\bwho\b|누[구가])|(?P<why>\bwhy\b|왜)|(?P<much>how m(?:uch|any)|얼마|몇)"
+    r"(?P<when>\bwhen\b|언제|몇 ?시(?!간))|(?P<where>\bwhere\b|어디)|(?P<who>\bwho\b|누[구가])|(?P<why>\bwhy\b|왜)|(?P<much>how m(?:uch|any)|얼마|몇)"
 )
 
 
-def _plain(question: str) -> str:
+def plain_question(question: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", question).lower().replace("’", "'").split())
 
 
 def wording(question: str) -> str:
     """Without what typing varies: case, width, spaces and punctuation. Signs that mean something stay, as in A+."""
-    return _TYPING.sub("", _plain(question))
+    return _TYPING.sub("", plain_question(question))
 
 
 def asks_for(question: str) -> set[str]:
-    return {match.lastgroup or "" for match in _ASKS.finditer(_plain(question))}
+    return {match.lastgroup or "" for match in _ASKS.finditer(plain_question(question))}
 
 
 def subject(question: str) -> str:
@@ -59,7 +59,7 @@ def subject(question: str) -> str:
 
 def particulars(question: str) -> str:
     """What must be equal however alike two questions are: figures, dates, negation, department and direction."""
-    text = _plain(question)
+    text = plain_question(question)
     values = [str(one.readings[0]) for one in figures(unicodedata.normalize("NFKC", question))]
     words = sorted(set(_PARTICULAR.findall(text)) - _NOT_PARTICULAR)
     ways = ["".join(way) for way in _DIRECTION.findall(text) if way[1] not in _BEFORE_A_VERB]

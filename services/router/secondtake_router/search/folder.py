@@ -52,7 +52,7 @@ class Folder:
     async def _look(self) -> None:
         began, before = time.monotonic(), self._index
         try:
-            self._index, self._problem = await asyncio.to_thread(index_of, self._path, before), ""
+            self._index, self._problem = await asyncio.to_thread(index_of, self._path, before, _report), ""
         except SetupError as error:
             if str(error) != self._problem:
                 log.error("the folder cannot be read; its last index, if any, goes on serving", error=str(error))
@@ -61,3 +61,7 @@ class Folder:
             now, self._looking = time.monotonic(), None
             # Looking at a large folder that has not changed takes at most a twentieth of the time.
             self._next_look = now + max(_LOOK_EVERY, 20 * (now - began) if self._index is before else 0)
+
+
+def _report(error: SetupError) -> None:
+    log.error("a file cannot be read; its last good version, if any, goes on serving", error=str(error))

@@ -14,6 +14,10 @@ from secondtake.v1.inputs_pb2 import Document
 
 _LONGEST_PASSAGE = 1500
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.S | re.M)
+_KEY = re.compile(r"^([^\W\d][\w -]{0,40}):(?!//) ?", re.M)
+# A code fence, or else lines up to an empty one, a heading or a fence.
+_BLOCK = re.compile(r"^```(?s:.*?)\n```.*|^.*\S.*(?:\n(?!#{1,6} |```).*\S.*)*", re.M)
+_TABLE_HEADER = re.compile(r"^\|.{1,400}\n\|[-:| ]{1,400}$", re.M)
 _HEADING = re.compile(r"#{1,6} +(.+)")
 
 
@@ -55,24 +59,29 @@ def passages_of(name: str, text: str) -> list[Passage]:
 
 
 def _front_matter(text: str) -> tuple[dict[str, list[str]], str]:
-    if not (match := _FRONT_MATTER.match(text)):
+    match = _FRONT_MATTER.match(text)
+    # Otherwise they are two horizontal rules.
+    if not (match and _KEY.search(match[1])):
         return {}, text
     try:
         # The base loader keeps every value as it was typed: 2027, no and 1.10 are all text.
-        fields = YAML(typ="base").load(match[1]) or {}
-    except YAMLError:
-        raise ValueError("its front matter is not valid YAML; put a value that holds a colon in quotes") from None
-    if not isinstance(fields, dict):
-        # Two horizontal rules.
-        return {}, text
-    lists = {folded(str(key)): value if isinstance(value, list) else [value] for key, value in fields.items() if value}
-    return {key: list(map(str, values)) for key, values in lists.items()}, text[match.end() :]
+        fields = YAML(typ="base").load(_KEY.sub(r"\1: ", match[1]))
+    except YAMLError as error:
+        cause = str(getattr(error, "problem", "")).split(" with value")[0]
+        raise ValueError(f"its front matter is not valid YAML ({cause}); a value with a colon needs quotes") from None
+    values = {folded(str(key)): value for key, value in fields.items() if value} if isinstance(fields, dict) else {}
+    return {key: _listed(value) for key, value in values.items()}, text[match.end() :]
+
+
+def _listed(value: object) -> list[str]:
+    """People leave out a list's brackets, so `2026, 2027` is each year, after the whole."""
+    return list(map(str, value)) if isinstance(value, list) else [str(value), *str(value).split(",")]
 
 
 def _pieces(body: str) -> Iterator[tuple[str, str]]:
     """Runs of whole paragraphs, each with the heading that it begins under."""
     heading = begun_under = piece = ""
-    for paragraph in _paragraphs(body):
+    for paragraph in (part for block in _BLOCK.findall(body) for part in _cut(block.strip())):
         match = _HEADING.match(paragraph)
         # A short section shares a passage with the next.
         if piece and len(piece) + len(paragraph) > (_LONGEST_PASSAGE // 3 if match else _LONGEST_PASSAGE):
@@ -84,7 +93,14 @@ def _pieces(body: str) -> Iterator[tuple[str, str]]:
         yield begun_under, piece
 
 
-def _paragraphs(body: str) -> Iterator[str]:
-    for paragraph in filter(None, map(str.strip, re.split(r"\n\s*\n|\n(?=#{1,6} )", body))):
-        for line in [paragraph] if len(paragraph) <= _LONGEST_PASSAGE else paragraph.splitlines():
-            yield from [line] if len(line) <= _LONGEST_PASSAGE else textwrap.wrap(line, _LONGEST_PASSAGE)
+def _cut(paragraph: str) -> Iterator[str]:
+    """In parts that fit a passage. Each part of a table has the table's header."""
+    table = _TABLE_HEADER.search(paragraph) if len(paragraph) > _LONGEST_PASSAGE else None
+    part = ""
+    for line in paragraph.splitlines():
+        for run in [line] if len(line) <= _LONGEST_PASSAGE else textwrap.wrap(line, _LONGEST_PASSAGE):
+            if part and len(part) + len(run) > _LONGEST_PASSAGE:
+                yield part
+                part = table[0] if table and run.startswith("|") else ""
+            part = f"{part}\n{run}" if part else run
+    yield part

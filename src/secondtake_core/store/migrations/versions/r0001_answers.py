@@ -44,4 +44,5 @@ def upgrade() -> None:
         sa.Column("image_hashes", sa.Text),
         sa.Column("response", sa.LargeBinary, nullable=False),
         sa.UniqueConstraint("request_id", "standing", name="answers_one_of_each_standing"),
+        sqlite_autoincrement=True,
     )
