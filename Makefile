@@ -7,7 +7,7 @@ PROTOC = $(BIN)/python -m grpc_tools.protoc -I protos \
 	--plugin=protoc-gen-mypy=$(BIN)/protoc-gen-mypy --plugin=protoc-gen-mypy_grpc=$(BIN)/protoc-gen-mypy_grpc \
 	--python_out=$(1) --grpc_python_out=$(1) --mypy_out=quiet:$(1) --mypy_grpc_out=quiet:$(1) protos/secondtake/v1/*.proto
 
-.PHONY: install demo demo-console test lint protos interop bench bench-console bench-guards bench-overlap bench-similar drill lock
+.PHONY: install demo demo-console test lint protos interop bench bench-console bench-grouping bench-guards bench-overlap bench-rollouts bench-similar drill lock
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -55,6 +55,12 @@ bench: .venv/dev
 
 bench-console: .venv/dev
 	$(BIN)/python benchmarks/console.py
+
+bench-grouping: .venv/dev
+	$(BIN)/python benchmarks/grouping.py "$(DATA)"
+
+bench-rollouts: .venv/dev
+	$(BIN)/python benchmarks/rollouts.py
 
 # Presidio's language model is not on PyPI.
 $(PRESIDIO)/bin/python:

@@ -62,7 +62,10 @@ services:
   console:
     <<: *service
     command: [serve, console, --host, 0.0.0.0, --port, "50054", --console-port, "8050"]
-    environment: *database-environment
+    environment:
+      <<: *database-environment
+      SECONDTAKE_ROUTER_ADDRESS: dns:///router:50051
+      SECONDTAKE_JUDGE_ADDRESS: dns:///judge:50053
     ports:
       - 127.0.0.1:50054:50054
       - 127.0.0.1:8050:8050

@@ -5,8 +5,9 @@ each file, split by `group`; this reports the other half, or the first with --tu
 """
 
 import argparse
-import bisect
 from pathlib import Path
+
+from sklearn.metrics import roc_auc_score
 
 from labelled import half
 from secondtake.v1.inputs_pb2 import Document, Inputs
@@ -16,15 +17,10 @@ from secondtake_judge import overlap
 FILES = ("ragtruth_qa", "ragtruth_data2txt", "begin_wow", "klue_nli")
 
 
-def auc(good: list[float], bad: list[float]) -> float:
-    bad = sorted(bad)
-    wins = sum(bisect.bisect_left(bad, score) + bisect.bisect_right(bad, score) for score in good)
-    return wins / 2 / len(good) / len(bad)
-
-
 def line(name: str, good: list[float], bad: list[float], threshold: float) -> str:
     passed = [sum(score >= threshold for score in scores) / len(scores) for scores in (good, bad)]
-    return f"| {name} | {len(good) + len(bad)} | {auc(good, bad):.2f} | {passed[0]:.0%} | {passed[1]:.0%} |"
+    auc = roc_auc_score([1] * len(good) + [0] * len(bad), good + bad)
+    return f"| {name} | {len(good) + len(bad)} | {auc:.2f} | {passed[0]:.0%} | {passed[1]:.0%} |"
 
 
 def scored(scorer, row: dict, answer: str) -> float:

@@ -12,9 +12,15 @@ import tempfile
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
+import grpc
+
 from secondtake import AsyncClient
 from secondtake.v1.feedback_pb2 import Feedback
+from secondtake.v1.golden_pb2 import Case, PutCasesRequest, StartRunRequest
+from secondtake.v1.golden_pb2_grpc import GoldenServiceStub
 from secondtake.v1.notes_pb2 import Notes
+from secondtake.v1.rollout_pb2 import StartRolloutRequest
+from secondtake.v1.rollout_pb2_grpc import RolloutServiceStub
 from secondtake.v1.router_pb2 import AnswerResponse
 from secondtake_cli.progress import log_only_errors
 from secondtake_cli.signals import run_until_stopped
@@ -54,6 +60,8 @@ def script() -> Script:
         {"purpose": "rewrite", "contains": "그럼 복학은요?", "reply": "복학은 언제까지 신청하나요?", "delay": 0.2},
         {"purpose": "write", "reply": POOR, "share": 0.12, "delay": 0.4},
         *(rating(2, contains=f'output">\n{text}') for text in (POOR, "기숙사는 학교 안에")),
+        {"purpose": "classify", "contains": "기숙사는 학교 안에", "reply": "model_erred"},
+        {"purpose": "classify", "contains": "parking", "reply": "no_document"},
         rating(4, share=0.3),
         rating(5),
     ]
@@ -64,12 +72,12 @@ def script() -> Script:
     return Script.model_validate({"rules": rules})
 
 
-async def converse(client: AsyncClient, number: int) -> None:
+async def converse(client: AsyncClient, number: int, first: int = 0) -> None:
     dice, history = random.Random(number), []
     [(_, turns)] = dice.choices(CONVERSATIONS, [weight for weight, _ in CONVERSATIONS])
     await asyncio.sleep(number * 0.04)
     for question, _ in turns:
-        ids = {"session_id": f"chat-{number}", "user_id": f"student-{number}"}
+        ids = {"session_id": f"chat-{first + number}", "user_id": f"student-{first + number}"}
         answer = await client.answer("campus", question, history=history, **ids)
         history += [{"role": "user", "text": question}, {"role": "assistant", "text": answer.text}]
     if dice.random() < (0.2 if answer.passed else 0.5):
@@ -108,9 +116,24 @@ def spread_over_a_week(database: Path) -> None:
             # Ids must rise with time, as real ones do.
             "UPDATE feedback SET answer_id = (SELECT CAST(start_time * 1e6 AS INT) FROM answers WHERE id = answer_id);"
             "UPDATE answers SET id = CAST(start_time * 1e6 AS INT);"
+            "DELETE FROM failures; DELETE FROM question_keys; DELETE FROM failure_groups;"
             "DELETE FROM turns; DELETE FROM totals; DELETE FROM uncounted;"
             "INSERT INTO uncounted (answer_id) SELECT id FROM answers ORDER BY id"
         )
+
+
+async def begin_a_rollout(router: str) -> None:
+    cases = [
+        Case(question=question, expected={"should_abstain": True} if reply == "NO_ANSWER" else {"reference": reply})
+        for _, [(question, reply), *_] in CONVERSATIONS[:-1]
+    ]
+    async with grpc.aio.insecure_channel(router) as channel, AsyncClient(router) as client:
+        await GoldenServiceStub(channel).PutCases(PutCasesRequest(task="campus", cases=cases))
+        await RolloutServiceStub(channel).StartRollout(
+            StartRolloutRequest(task="campus", shadow_share=1, skip_gate=True)
+        )
+        await GoldenServiceStub(channel).StartRun(StartRunRequest(task="campus", base="live"))
+        await asyncio.gather(*(converse(client, number, SESSIONS) for number in range(20)))
 
 
 @asynccontextmanager
@@ -124,11 +147,13 @@ async def demo(folder: Path, port: int):
         }
         steps = [{"system": "You are a university help desk. Answer briefly, in the language of the question."}]
         task = {"steps": steps, "retrieve": {"folder": str(DOCUMENTS), "keep": 3, "filters": {"year": 2025}}}
+        task["candidate"] = {"retrieve": {"keep": 2}}
         path.write_text(json.dumps({"models": models, "tasks": {"campus": task}}))
         async with stack(path) as addresses, AsyncClient(addresses.router) as client:
             await asyncio.gather(*(converse(client, number) for number in range(SESSIONS)))
         spread_over_a_week(folder / ".secondtake" / "secondtake.db")
         async with stack(path, console_port=port) as addresses:
+            await begin_a_rollout(addresses.router)
             yield addresses.console
 
 

@@ -11,19 +11,31 @@ from pathlib import Path
 
 import aiohttp
 import grpc
+import pytest
 from PIL import Image
 
 from secondtake import AsyncClient
-from secondtake.v1 import console_pb2
+from secondtake.v1 import console_pb2, failures_pb2, golden_pb2, rollout_pb2
 from secondtake.v1.console_pb2_grpc import ConsoleServiceStub
+from secondtake.v1.failures_pb2_grpc import FailureServiceStub
+from secondtake.v1.golden_pb2_grpc import GoldenServiceStub
 from secondtake.v1.judge_pb2 import ScoreRequest
 from secondtake.v1.judge_pb2_grpc import JudgeServiceStub
+from secondtake.v1.rollout_pb2_grpc import RolloutServiceStub
+from secondtake.v1.trial_pb2 import GetVersionsRequest
+from secondtake.v1.trial_pb2_grpc import TrialServiceStub
 from secondtake_cli.stack import Addresses
 from secondtake_core.traces import walk
 from secondtake_sim import Script, Simulator
 
 ROOT = Path(__file__).parent.parent
 GPT, CLAUDE = "simulated/gpt-6-luna", "simulated/claude-haiku-5-5"
+_CONSOLE = (
+    (console_pb2, ConsoleServiceStub),
+    (failures_pb2, FailureServiceStub),
+    (golden_pb2, GoldenServiceStub),
+    (rollout_pb2, RolloutServiceStub),
+)
 
 
 def write_config(path, url, task=None, **sections):
@@ -72,6 +84,21 @@ def rates(text, relevance, faithfulness):
     return [rule("relevance", relevance), rule("faithfulness", 1 + 4 * faithfulness)]
 
 
+async def console_call(address, method, **fields):
+    """Calls one of the console's services over gRPC."""
+    messages, stub = next(pair for pair in _CONSOLE if hasattr(pair[0], f"{method}Request"))
+    async with grpc.aio.insecure_channel(address) as channel:
+        return await getattr(stub(channel), method)(getattr(messages, f"{method}Request")(**fields))
+
+
+async def refusal(call):
+    """What a failed gRPC call says."""
+    with pytest.raises(grpc.aio.AioRpcError) as raised:
+        await call
+    assert raised.value.code() in (grpc.StatusCode.INVALID_ARGUMENT, grpc.StatusCode.NOT_FOUND)
+    return raised.value.details()
+
+
 @dataclass
 class Services:
     client: AsyncClient
@@ -89,14 +116,26 @@ class Services:
             return await JudgeServiceStub(channel).Score(ScoreRequest(**fields))
 
     async def console(self, method, **fields):
-        """Calls ConsoleService over gRPC."""
-        async with grpc.aio.insecure_channel(self.addresses.router) as channel:
-            request = getattr(console_pb2, f"{method}Request")(**fields)
-            return await getattr(ConsoleServiceStub(channel), method)(request)
+        return await console_call(self.addresses.router, method, **fields)
 
     async def figures(self, **scope):
         figures = (await self.console("GetStats", scope=scope)).total.figures
         return {one.key: one.value if one.HasField("value") else None for one in figures}
+
+    async def versions(self, task="qa"):
+        """The router brings its rollouts up to date for this."""
+        async with grpc.aio.insecure_channel(self.addresses.router) as channel:
+            return await TrialServiceStub(channel).GetVersions(GetVersionsRequest(task=task))
+
+    async def golden_run(self, **fields):
+        """Runs the golden set of `qa` until it stops."""
+        run_id = (await self.console("StartRun", task="qa", **fields)).run.id
+
+        async def stopped():
+            found = await self.console("GetRun", id=run_id)
+            return found.run.state != golden_pb2.RUN_STATE_RUNNING and found
+
+        return await eventually(stopped)
 
     async def trace(self, answer):
         return (await self.console("GetTrace", request_id=answer.request_id)).trace

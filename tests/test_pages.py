@@ -38,12 +38,16 @@ async def test_from_the_overview_to_a_failed_answers_prompt_by_keyboard(start, s
 
 
 async def test_markup_stays_text_and_every_page_fits_a_phone(start, sim, browser):
-    services = await start()
+    services = await start({"candidate": {"steps": [{"system": "New."}]}})
     sim.script({"purpose": "write", "reply": markup("answer")})
     document = {name: markup("document") for name in ("id", "title", "text", "url")}
     stage = {"name": markup("stage"), "error": markup("stage"), "hits": [{"id": markup("stage")}]}
     answer = await services.ask(markup("question"), documents=[document], session_id=markup("session"), stages=[stage])
     await services.client.submit_feedback(answer.request_id, "down", comment=markup("comment"))
+    await services.console("AddCase", answer_id=1, expected={"must": [markup("fact")]}, note=markup("note"))
+    await services.golden_run(base="live")
+    await services.console("StartRollout", task="qa")
+    await services.console("AbortRollout", task="qa", reason=markup("reason"))
     await browser.set_viewport_size({"width": 360, "height": 700})
     pages = {
         "/": [],
@@ -51,6 +55,11 @@ async def test_markup_stays_text_and_every_page_fits_a_phone(start, sim, browser
         f"/answers?search={markup('question')}": ["question"],
         "/answers/1": ["question", "document", "answer", "comment", "stage", "session"],
         "/sessions/1": ["question", "answer", "comment", "session"],
+        "/failures": ["question"],
+        "/failures/1": ["question", "comment"],
+        "/golden": ["question", "fact", "note"],
+        "/golden/runs/1": ["question", "answer", "fact"],
+        "/rollouts": ["reason"],
     }
     for path, places in pages.items():
         await browser.goto(services.addresses.console + path)
@@ -64,7 +73,10 @@ async def test_markup_stays_text_and_every_page_fits_a_phone(start, sim, browser
 async def test_empty_and_missing_pages_say_what_to_do(start):
     services = await start()
     assert all(["secondtake ask" in await services.page(path) for path in ("/", "/answers")])
-    assert all(["Go to the overview" in await services.page(path, 404) for path in ("/answers/9", "/sessions/9", "/x")])
+    for path, advice in (("/failures", "SubmitFeedback"), ("/golden", "import a file"), ("/rollouts", "candidate")):
+        assert advice in await services.page(path)
+    for path in ("/answers/9", "/sessions/9", "/failures/9", "/golden/runs/9", "/x"):
+        assert "Go to the overview" in await services.page(path, 404)
     for query, cause in {
         "first_day=soon": "must be a date",
         "order=x": "must be one of",

@@ -6,10 +6,12 @@ from secondtake_cli.show import message_as_json
 
 
 def run_forget(target: Target, user_id: str, as_json: bool) -> None:
-    erased = target.run(lambda console: console.Forget(ForgetRequest(user_id=user_id)))
+    erased = target.call(lambda console: console.monitoring.Forget(ForgetRequest(user_id=user_id)))
     if as_json:
         print(message_as_json(erased))
-    elif erased.answers or erased.cache_entries:
-        print(f"Erased. Answers: {erased.answers}. Cache entries: {erased.cache_entries}.")
+    elif erased.answers or erased.cache_entries or erased.cases:
+        print(
+            f"Erased. Answers: {erased.answers}. Cache entries: {erased.cache_entries}. Golden cases: {erased.cases}."
+        )
     else:
         print("Nothing is stored under this user id. It must be spelt as it was sent, and the hash key be the same.")

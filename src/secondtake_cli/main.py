@@ -9,7 +9,8 @@ from typing import Annotated
 
 import typer
 
-from secondtake_cli.options import DEFAULT_CONFIG, AsJson, ConfigPath, ConsoleAddress
+from secondtake_cli.options import DEFAULT_CONFIG, AnyTask, AsJson, ConfigPath, ConsoleAddress, FirstDay, LastDay
+from secondtake_cli.subcommands import failures, golden, rollout
 
 app = typer.Typer(
     help="LLM answers that are judged before they are returned.",
@@ -18,6 +19,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.add_typer(failures.app, name="failures")
+app.add_typer(golden.app, name="golden")
+app.add_typer(rollout.app, name="rollout")
 
 Host = Annotated[str, typer.Option(help="The address to listen on. Any but loopback needs SECONDTAKE_TOKEN.")]
 ConsolePort = Annotated[int, typer.Option(min=0, max=65535, help="The port of the console's pages and /metrics.")]
@@ -94,10 +98,10 @@ def guard(
 
 @app.command()
 def stats(
-    task: Annotated[str, typer.Option("--task", "-t", help="Only this task.")] = "",
+    task: AnyTask = "",
     version: Annotated[str, typer.Option(help="Only this version.")] = "",
-    first_day: Annotated[str, typer.Option("--from", metavar="DAY", help="By default 6 days before the last.")] = "",
-    last_day: Annotated[str, typer.Option("--to", metavar="DAY", help="Such as 2027-01-05; by default today.")] = "",
+    first_day: FirstDay = "",
+    last_day: LastDay = "",
     address: ConsoleAddress = None,
     config: ConfigPath = DEFAULT_CONFIG,
     as_json: AsJson = False,
@@ -131,7 +135,7 @@ def trace(
 def forget(
     user_id: str, address: ConsoleAddress = None, config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False
 ) -> None:
-    """Erase one user's answers, feedback and cache entries."""
+    """Erase one user's answers, feedback, cache entries and golden cases."""
     from secondtake_cli.forget import run_forget
     from secondtake_cli.operating import Target
 
@@ -201,11 +205,14 @@ def serve(
     ] = None,
     console_port: ConsolePort = CONSOLE_PORT,
     metrics_port: Annotated[int | None, typer.Option(min=0, max=65535, help="Serve Prometheus metrics here.")] = None,
+    router_address: Annotated[
+        str, typer.Option(envvar="SECONDTAKE_ROUTER_ADDRESS", help="Where the console finds routers.")
+    ] = f"127.0.0.1:{PORTS[Service.router]}",
     generator_address: Annotated[
         str, typer.Option(envvar="SECONDTAKE_GENERATOR_ADDRESS", help="Where the router finds generators.")
     ] = f"127.0.0.1:{PORTS[Service.generator]}",
     judge_address: Annotated[
-        str, typer.Option(envvar="SECONDTAKE_JUDGE_ADDRESS", help="Where the router finds judges.")
+        str, typer.Option(envvar="SECONDTAKE_JUDGE_ADDRESS", help="Where the router and the console find judges.")
     ] = f"127.0.0.1:{PORTS[Service.judge]}",
     config: ConfigPath = DEFAULT_CONFIG,
     as_json: AsJson = False,
@@ -214,9 +221,8 @@ def serve(
     from secondtake_cli.serve import Wiring, run_serve
 
     port = PORTS[service] if port is None else port
-    run_serve(
-        service, config, Wiring(host, port, console_port, metrics_port, generator_address, judge_address), as_json
-    )
+    wiring = Wiring(host, port, console_port, metrics_port, router_address, generator_address, judge_address)
+    run_serve(service, config, wiring, as_json)
 
 
 @app.command()

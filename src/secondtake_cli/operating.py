@@ -10,10 +10,16 @@ from typing import TYPE_CHECKING, TypeVar, cast
 
 import grpc
 import uvloop
+from google.protobuf.message import Message
+from rich.console import Console as Terminal
 
 from secondtake.channel import OPTIONS, shared_token, token_metadata
 from secondtake.errors import SecondtakeError, from_rpc_error
 from secondtake.v1.console_pb2_grpc import ConsoleServiceStub
+from secondtake.v1.failures_pb2_grpc import FailureServiceStub
+from secondtake.v1.golden_pb2_grpc import GoldenServiceStub
+from secondtake.v1.rollout_pb2_grpc import RolloutServiceStub
+from secondtake_cli.show import message_as_json, plain
 
 if TYPE_CHECKING:
     from secondtake_console.console import Console
@@ -25,26 +31,71 @@ _Result = TypeVar("_Result")
 class Target:
     config: Path
     address: str | None
+    as_json: bool = False
 
-    def run(self, work: Callable[["Console"], Awaitable[_Result]]) -> _Result:
+    def print(self, message: Message, in_words: Callable[[Terminal], None] | str) -> None:
+        if self.as_json:
+            print(message_as_json(message))
+        elif isinstance(in_words, str):
+            Terminal(highlight=False).print(plain(in_words), soft_wrap=True)
+        else:
+            in_words(Terminal(highlight=False))
+
+    def call(self, work: Callable[["Console"], Awaitable[_Result]], calls_models: bool = False) -> _Result:
         async def connected() -> _Result:
-            async with _running(self.address) if self.address else _here(self.config) as console:
+            opened = _running(self.address) if self.address else (_started if calls_models else _here)(self.config)
+            async with opened as console:
                 return await work(console)
 
         return uvloop.run(connected())
+
+    def task(self, given: str) -> str:
+        """By default the config's only one."""
+        if given or self.address:
+            return given
+        from secondtake_cli.request_file import only_task
+        from secondtake_core.config import load_config
+
+        return only_task(load_config(self.config, check_tasks=False))
 
 
 @asynccontextmanager
 async def _running(address: str) -> AsyncIterator["Console"]:
     metadata = token_metadata(shared_token())
-    async with grpc.aio.insecure_channel(address, OPTIONS) as channel:
-        calls = {name: partial(call, metadata=metadata) for name, call in vars(ConsoleServiceStub(channel)).items()}
+
+    async def call(method: Callable[..., Awaitable[object]], request: object) -> object:
         try:
-            yield cast("Console", SimpleNamespace(**calls))
+            return await method(request, metadata=metadata)
         except grpc.aio.AioRpcError as error:
             if error.code() == grpc.StatusCode.UNIMPLEMENTED:
                 raise SecondtakeError(f"{address} has no console: name that of `up` or of `serve console`") from None
             raise from_rpc_error(error, address) from None
+
+    def part(stub: object) -> SimpleNamespace:
+        return SimpleNamespace(**{name: partial(call, method) for name, method in vars(stub).items()})
+
+    async with grpc.aio.insecure_channel(address, OPTIONS) as channel:
+        console = SimpleNamespace(
+            monitoring=part(ConsoleServiceStub(channel)),
+            failures=part(FailureServiceStub(channel)),
+            golden=part(GoldenServiceStub(channel)),
+            rollouts=part(RolloutServiceStub(channel)),
+        )
+        yield cast("Console", console)
+
+
+@asynccontextmanager
+async def _started(path: Path) -> AsyncIterator["Console"]:
+    from secondtake_cli.progress import log_only_errors
+    from secondtake_cli.stack import stack, with_embedded_if_keyless
+    from secondtake_core.config import load_config
+
+    log_only_errors()
+    async with (
+        stack(path, with_embedded_if_keyless(load_config(path))) as addresses,
+        _running(addresses.router) as console,
+    ):
+        yield console
 
 
 @asynccontextmanager

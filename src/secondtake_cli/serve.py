@@ -18,6 +18,7 @@ class Wiring:
     port: int
     console_port: int
     metrics_port: int | None
+    router: str
     generator: str
     judge: str
 
@@ -64,12 +65,13 @@ async def _one(service: str, config: Config, path: Path, wiring: Wiring) -> Asyn
             server = serve_judge(config, host, port)
         else:
             from secondtake_console.console import open_console
-            from secondtake_console.service import console_service
+            from secondtake_console.service import console_services
             from secondtake_console.web.site import serve_pages
 
             console = await exits.enter_async_context(open_console(config))
             addresses["pages"] = await exits.enter_async_context(serve_pages(console, host, wiring.console_port))
-            server = serving([console_service(console)], host, port)
+            await exits.enter_async_context(console.working_with(wiring.router, wiring.judge))
+            server = serving(console_services(console), host, port)
         yield {service: await exits.enter_async_context(server), **addresses}
 
 

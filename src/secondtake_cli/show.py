@@ -1,17 +1,21 @@
-"""An answer for a terminal, or as JSON."""
+"""An answer or another message for a terminal, or as JSON."""
 
 import json
 import re
+import sys
+from collections.abc import Iterable, Sequence
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 from rich.console import Console
 from rich.padding import Padding
+from rich.table import Column, Table
 from rich.text import Text
 
-from secondtake import Answer, Method, Source, Verdict
+from secondtake import Answer, InvalidRequest, Method, Source, Verdict
 from secondtake.v1.take_pb2 import Finding, Score, Take
 from secondtake_core.names import ACTIONS, METHODS, VERDICTS
 from secondtake_core.wording import spent
@@ -28,6 +32,20 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 def plain(text: str, style: str = "") -> Text:
     return Text(_CONTROLS.sub("", text), style)
+
+
+def table_of(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
+    table = Table(*(Column(plain(heading), overflow="fold") for heading in headings), box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*(plain(str(cell)) for cell in row))
+    return table
+
+
+def write_file(path: Path, text: str) -> None:
+    try:
+        sys.stdout.write(text) if str(path) == "-" else path.write_bytes(text.encode())
+    except OSError as error:
+        raise InvalidRequest(str(path), str(error.strerror)) from None
 
 
 def message_as_dict(message: Message) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from secondtake_console.console import open_console
-from secondtake_console.service import console_service
+from secondtake_console.service import console_services
 from secondtake_console.web.site import serve_pages
 from secondtake_core.config import Config, load_config
 from secondtake_core.config.models import EMBEDDED_MODEL, KEY_VARIABLES
@@ -28,7 +28,7 @@ class Addresses:
     router: str
     generator: str
     judge: str
-    # The pages' URL. `ConsoleService` is on the router's port.
+    # The pages' URL. The console's gRPC services are on the router's port.
     console: str
 
 
@@ -45,12 +45,14 @@ async def stack(
 ) -> AsyncIterator[Addresses]:
     """The router stops first, so that the answers it is draining still have the others."""
     config = config or load_config(path)
-    limiters = limiters_for(config)
+    # With no pages, it serves one command.
+    limiters, lasting = limiters_for(config), console_port is not None
     async with (
         serve_generator(config, LOOPBACK, 0, limiters) as generator,
         serve_judge(config, LOOPBACK, 0, limiters) as judge,
         open_console(config) as console,
         nullcontext("") if console_port is None else serve_pages(console, host, console_port) as pages,
-        serve_router(config, path, host, port, generator, judge, [console_service(console)]) as router,
+        serve_router(config, path, host, port, generator, judge, console_services(console), lasting) as router,
+        console.working_with(router, judge, lasting),
     ):
         yield Addresses(router, generator, judge, pages)

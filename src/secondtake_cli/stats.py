@@ -15,7 +15,7 @@ _COLUMNS = ("turns", "pass_rate", "abstention", "p95", "errors", "cost_usd")
 
 
 def run_stats(target: Target, scope: Scope, as_json: bool) -> None:
-    stats = target.run(lambda console: console.GetStats(GetStatsRequest(scope=scope)))
+    stats = target.call(lambda console: console.monitoring.GetStats(GetStatsRequest(scope=scope)))
     if as_json:
         parts = {name: [_as_dict(part) for part in getattr(stats, name)] for name in ("days", "tasks", "versions")}
         document = _as_dict(stats.total) | {"timezone": stats.timezone, "simulated": stats.simulated} | parts

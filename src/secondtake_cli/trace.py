@@ -15,7 +15,7 @@ _SHORT_TEXT = 160
 
 
 def run_trace(target: Target, request_id: str, full: bool, as_json: bool) -> None:
-    trace = target.run(lambda console: console.GetTrace(GetTraceRequest(request_id=request_id))).trace
+    trace = target.call(lambda console: console.monitoring.GetTrace(GetTraceRequest(request_id=request_id))).trace
     if as_json:
         print(message_as_json(trace))
         return

@@ -57,11 +57,14 @@ class Row:
 
 
 def read_rows(path: Path, columns: Collection[str], plain_column: str | None = None) -> list[Row]:
+    return rows_in(path, bytes_of(path), columns, plain_column)
+
+
+def bytes_of(path: Path) -> bytes:
     try:
-        data = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
+        return sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
     except OSError as error:
         raise InvalidRequest(str(path), str(error.strerror)) from None
-    return rows_in(path, data, columns, plain_column)
 
 
 def rows_in(path: Path, data: bytes, columns: Collection[str], plain_column: str | None = None) -> list[Row]:

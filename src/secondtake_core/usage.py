@@ -1,6 +1,6 @@
 """Adding up what attempts spent."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from secondtake.v1.attempt_pb2 import Attempt, Usage
 
@@ -9,8 +9,11 @@ SIMULATED = "simulated/"
 
 
 def total_usage(attempts: Iterable[Attempt]) -> Usage:
-    """The sum. Its cost is unset, never too low, when a model that used tokens has no price."""
-    usages = [attempt.usage for attempt in attempts]
+    return summed([attempt.usage for attempt in attempts])
+
+
+def summed(usages: Sequence[Usage]) -> Usage:
+    """Its cost is unset, never too low, when a model that used tokens has no price."""
     priced = all(usage.HasField("cost_usd") or not (usage.input_tokens or usage.output_tokens) for usage in usages)
     return Usage(
         input_tokens=sum(usage.input_tokens for usage in usages),

@@ -12,6 +12,7 @@ from secondtake_sim.script import Rule, Tokens
 _DEFAULTS = {
     "write": "This is a scripted reply from the simulator. No model wrote it.",
     "judge": "5",
+    "classify": "unknown",
     "rubric": "1. This is a scripted step from the simulator.\n2. No model wrote it.",
 }
 _TOKEN = re.compile(r"\s*(?:\d|[^\W\d]+|\S)|\s+")

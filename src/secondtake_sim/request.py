@@ -14,6 +14,7 @@ _PURPOSES: dict[str, Purpose] = {
     "You grade": "judge",
     "You write evaluation steps": "rubric",
     "You rewrite the last question": "rewrite",
+    "You find why": "classify",
 }
 
 

@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field, JsonValue, NonNegativeFloat, NonNegative
 from secondtake_core.config.section import Section
 
 Provider = Literal["openai", "anthropic"]
-Purpose = Literal["write", "judge", "rubric", "rewrite"]
+Purpose = Literal["write", "judge", "rubric", "rewrite", "classify"]
 Fault = Literal[
     # In place of a reply.
     "hang", "reset", "html", "empty_object", "empty_text", "thinking_only",

@@ -1,70 +1,61 @@
 """What an operator can ask, apart from how it arrives: over gRPC, from a page, or from the command line."""
 
-import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
-from functools import partial
-from typing import TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-import sqlalchemy as sa
-
-from secondtake import InvalidRequest
-from secondtake.v1 import console_pb2 as pb
-from secondtake_console import erasure, listing, stats, traces
-from secondtake_console.scope import Window
+from secondtake_console.books import Books
+from secondtake_console.monitoring import Monitoring
+from secondtake_console.peers import Peers
 from secondtake_core.config import Config
 from secondtake_core.store.database import Database
-from secondtake_core.store.keyed_hash import keyed_hash_for
-from secondtake_core.tally.counting import catch_up
 
-_Result = TypeVar("_Result")
+if TYPE_CHECKING:
+    from secondtake_console.failures.queue import Queue
+    from secondtake_console.golden.sets import Golden
+    from secondtake_console.rollouts import Rollouts
 
 
 class Console:
-    """Its methods are named as `ConsoleService`'s are, so that it can stand in for a stub."""
+    """Each part has the methods of one gRPC service, so that it can stand in for a stub.
 
-    def __init__(self, config: Config, database: Database) -> None:
-        self.config = config
-        self._database = database
-        self._keyed_hash = keyed_hash_for(config.database)
+    A part is imported when it is first used, since a command needs only one.
+    """
 
-    async def GetStats(self, request: pb.GetStatsRequest) -> pb.GetStatsResponse:
-        return await self.read(partial(stats.stats, window=self._window(request.scope), config=self.config))
+    def __init__(self, books: Books) -> None:
+        self.books = books
+        self.monitoring = Monitoring(books)
+        self._peers = Peers()
 
-    async def ListAnswers(self, request: pb.ListAnswersRequest) -> pb.ListAnswersResponse:
-        window = self._window(request.scope)
-        return await self.read(
-            partial(listing.list_answers, window=window, request=request, keyed_hash=self._keyed_hash)
-        )
+    @cached_property
+    def failures(self) -> "Queue":
+        from secondtake_console.failures.queue import Queue
 
-    async def GetTrace(self, request: pb.GetTraceRequest) -> pb.GetTraceResponse:
-        def trace(connection: sa.Connection) -> pb.GetTraceResponse:
-            record = traces.record_of(connection, request, self._keyed_hash)
-            return pb.GetTraceResponse(trace=traces.trace_of(connection, record))
+        return Queue(self.books, self._peers)
 
-        return await self.read(trace)
+    @cached_property
+    def golden(self) -> "Golden":
+        from secondtake_console.golden.sets import Golden
 
-    async def Forget(self, request: pb.ForgetRequest) -> pb.ForgetResponse:
-        if not request.user_id:
-            raise InvalidRequest("user_id", "is required")
-        await catch_up(self._database, self.config)
-        some, total = partial(erasure.forget_some, user_hash=self._keyed_hash(request.user_id.encode())), 0
-        while (erased := await self._database.run(some)).answers:
-            total += erased.answers
-            await asyncio.sleep(0.002)
-        await self._database.run(erasure.empty_the_log)
-        return pb.ForgetResponse(answers=total, cache_entries=erased.cache_entries)
+        return Golden(self.books, self._peers)
 
-    async def read(self, query: Callable[[sa.Connection], _Result]) -> _Result:
-        """With every stored answer counted first, so that it does not matter whether a router is running."""
-        await catch_up(self._database, self.config)
-        return await self._database.run(query)
+    @cached_property
+    def rollouts(self) -> "Rollouts":
+        from secondtake_console.rollouts import Rollouts
 
-    def _window(self, scope: pb.Scope) -> Window:
-        return Window.of(scope, self.config.timezone)
+        return Rollouts(self.books, self._peers)
+
+    @asynccontextmanager
+    async def working_with(self, router: str, judge: str, lasting: bool = True) -> AsyncIterator[None]:
+        """Only within this can it run cases. If `lasting`, it also sorts failures as they come."""
+        async with self._peers.connected(router, judge), aclosing(self.golden), aclosing(self.failures):
+            if lasting:
+                self.failures.keep_sorting()
+            yield
 
 
 @asynccontextmanager
 async def open_console(config: Config) -> AsyncIterator[Console]:
     async with aclosing(Database(config.database)) as database:
-        yield Console(config, database)
+        yield Console(Books(config, database))

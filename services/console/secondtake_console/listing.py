@@ -20,7 +20,7 @@ ORDERS: dict[str, list[Any]] = {
     "faithfulness": [turns.c.faithfulness.asc().nulls_last()],
 }
 _LARGEST_PAGE = 1000
-_SHOWN = [turns.c[field.name] for field in AnswerSummary.DESCRIPTOR.fields]
+SHOWN = [turns.c[field.name] for field in AnswerSummary.DESCRIPTOR.fields]
 
 
 def list_answers(
@@ -35,7 +35,7 @@ def list_answers(
     # With no index to tempt it, the database reads the rows in their own order, which is several times quicker.
     conditions = [*window.within(turns, turns.c.hour + 0), *_chosen(connection, request, keyed_hash)]
     conditions += [turns.c.id < below] if below else []
-    query = sa.select(*_SHOWN).where(*conditions).order_by(*ORDERS[order], turns.c.id.desc())
+    query = sa.select(*SHOWN).where(*conditions).order_by(*ORDERS[order], turns.c.id.desc())
     rows = connection.execute(query.offset(skipped).limit(size + 1)).all()
     token = ""
     if len(rows) > size:
@@ -47,7 +47,7 @@ def list_answers(
 
 def of_session(connection: sa.Connection, session: int) -> list[AnswerSummary]:
     return [
-        *map(summary_of, connection.execute(sa.select(*_SHOWN).where(turns.c.session == session).order_by(turns.c.id)))
+        *map(summary_of, connection.execute(sa.select(*SHOWN).where(turns.c.session == session).order_by(turns.c.id)))
     ]
 
 

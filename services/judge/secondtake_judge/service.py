@@ -7,7 +7,14 @@ from functools import partial
 import structlog
 
 from secondtake.v1 import judge_pb2, judge_pb2_grpc
-from secondtake.v1.judge_pb2 import ScoreRequest, ScoreResponse, WriteRubricRequest, WriteRubricResponse
+from secondtake.v1.judge_pb2 import (
+    ClassifyRequest,
+    ClassifyResponse,
+    ScoreRequest,
+    ScoreResponse,
+    WriteRubricRequest,
+    WriteRubricResponse,
+)
 from secondtake_core import metrics
 from secondtake_core.config import Config, JudgeConfig
 from secondtake_core.providers.failures import Failure
@@ -15,10 +22,13 @@ from secondtake_core.providers.lane import Work
 from secondtake_core.providers.models import Limiters, Models
 from secondtake_core.rpc.calls import Context, deadline_of, handling
 from secondtake_core.rpc.server import Service, serving
+from secondtake_judge.causes import classify
 from secondtake_judge.rubrics import write_rubric
 from secondtake_judge.scoring import checked_criteria, score
 
 log = structlog.get_logger()
+
+_NO_MODEL = "this judge has no model: it scores by word overlap"
 
 
 class Judge(judge_pb2_grpc.JudgeServiceServicer):
@@ -38,7 +48,7 @@ class Judge(judge_pb2_grpc.JudgeServiceServicer):
         async with handling(context, "judge", request.request_id):
             [criterion] = checked_criteria([request.criterion])
             if self._settings.method == "overlap":
-                return WriteRubricResponse(problem="this judge has no model: it scores by word overlap")
+                return WriteRubricResponse(problem=_NO_MODEL)
             work = Work(self._settings, deadline_of(context), [], criterion=criterion.name)
             try:
                 rubric = await write_rubric(criterion, self._models.in_order(request.models), work)
@@ -47,6 +57,19 @@ class Judge(judge_pb2_grpc.JudgeServiceServicer):
             finally:
                 metrics.count_attempts("judge", work.attempts)
             return WriteRubricResponse(rubric=rubric, attempts=work.attempts)
+
+    async def Classify(self, request: ClassifyRequest, context: Context) -> ClassifyResponse:
+        async with handling(context, "judge", request.request_id):
+            if self._settings.method == "overlap":
+                return ClassifyResponse(problem=_NO_MODEL)
+            work = Work(self._settings, deadline_of(context), [], criterion="cause", background=True, kind="cause")
+            try:
+                cause = await classify(request, self._models, work, self._settings.max_tokens)
+            except Failure as failure:
+                return ClassifyResponse(attempts=work.attempts, problem=failure.summary)
+            finally:
+                metrics.count_attempts("judge", work.attempts)
+            return ClassifyResponse(cause=cause, attempts=work.attempts)
 
 
 @asynccontextmanager

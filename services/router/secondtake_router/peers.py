@@ -1,6 +1,5 @@
 """The router's calls to the generator and the judge."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
@@ -24,15 +23,11 @@ from secondtake.v1.judge_pb2 import ScoreRequest, ScoreResponse, WriteRubricRequ
 from secondtake.v1.judge_pb2_grpc import JudgeServiceStub
 from secondtake.v1.take_pb2 import Take
 from secondtake_core.deadline import Deadline
+from secondtake_core.rpc.retries import retried
 
 log = structlog.get_logger()
 
 _Reply = TypeVar("_Reply")
-
-# gRPC's own retries skip large requests and begun streams. These reach another replica, or outlast a reconnect.
-_WAITS_BEFORE_RETRIES = (0.0, 0.15)
-# A connection that is being closed for its age can cancel a call that had just begun.
-_WORTH_RETRYING = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
 
 
 class Peers:
@@ -93,17 +88,6 @@ class Peers:
     async def aclose(self) -> None:
         for channel in self._channels:
             await channel.close()
-
-
-async def retried(call: Callable[[], Awaitable[_Reply]]) -> _Reply:
-    for wait in _WAITS_BEFORE_RETRIES:
-        try:
-            return await call()
-        except grpc.aio.AioRpcError as error:
-            if error.code() not in _WORTH_RETRYING:
-                raise
-        await asyncio.sleep(wait)
-    return await call()
 
 
 async def _retried(peer: str, call: Callable[[], Awaitable[_Reply]]) -> _Reply:

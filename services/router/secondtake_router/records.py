@@ -11,8 +11,8 @@ from secondtake.v1.router_pb2 import AnswerResponse
 from secondtake_core.store.database import Database
 from secondtake_core.store.engine import insert_if_new
 from secondtake_core.store.record import Record, find_record
-from secondtake_core.store.tables import answers, uncounted, versions
-from secondtake_core.versions import Version, stored_version
+from secondtake_core.store.tables import answers, uncounted
+from secondtake_core.versions import Version, store_version, stored_version
 from secondtake_router import cache_entries
 from secondtake_router.rows import Ending, row_of
 from secondtake_router.run import Run
@@ -92,10 +92,8 @@ class Records:
         rows = [waiting.row for waiting in group]
 
         def write(connection: sa.Connection) -> list[bool]:
-            dialect = connection.dialect.name
             for version in new.values():
-                values = {"hash": version.hash, "task": version.task.name, "definition": version.definition}
-                connection.execute(insert_if_new(dialect, versions), values)
+                store_version(connection, version)
             firsts = _insert(connection, rows)
             if entries := [waiting.cache_entry for waiting in group if waiting.cache_entry]:
                 cache_entries.put(connection, entries)

@@ -1,4 +1,4 @@
-"""Telling the outside of each stored answer: Prometheus always, and an OpenTelemetry receiver if there is one."""
+"""Telling the outside of each live answer: Prometheus always, and an OpenTelemetry receiver if there is one."""
 
 import os
 from typing import TYPE_CHECKING
@@ -35,7 +35,9 @@ class Reports:
 
     def stored(self, record: Record, ids: TraceIds) -> None:
         row, answer = record.row, record.response
-        if (row["purpose"], row["ending"]) == ("live", "answered"):
+        if row["purpose"] != "live":
+            return
+        if row["ending"] == "answered":
             _ANSWERS.labels(row["task"], VERDICTS[answer.verdict], SOURCES[answer.source]).observe(row["seconds"])
             _RETAKES.labels(row["task"]).inc(len(answer.takes) == 2)
             for guard in {finding.guard for finding in record.findings}:

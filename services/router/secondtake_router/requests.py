@@ -1,6 +1,7 @@
 """A request's way through the router: check it, answer it once however often it is sent, and store the answer."""
 
 import asyncio
+import uuid
 import weakref
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -22,15 +23,16 @@ from secondtake_core.store.record import Record, unknown_request
 from secondtake_core.versions import Version
 from secondtake_router.admission import admit
 from secondtake_router.answering import answer
+from secondtake_router.audience import Audience
 from secondtake_router.cache import Cache
 from secondtake_router.cache_keys import cache_keys
 from secondtake_router.records import Records
 from secondtake_router.responses import for_caller, full_response, sources_for_caller, without_prompts
 from secondtake_router.rows import FINAL, Ending
-from secondtake_router.run import Call, Run
+from secondtake_router.run import Call, Purpose, Run
 from secondtake_router.search.retrieval import Retrieval
 from secondtake_router.takes import Takes
-from secondtake_router.versions import Versions
+from secondtake_router.trace_ids import TraceIds
 
 log = structlog.get_logger()
 
@@ -48,14 +50,12 @@ async def _turn(lock: asyncio.Lock, deadline: Deadline) -> AsyncIterator[None]:
 class Requests:
     def __init__(
         self,
-        versions: Versions,
         retrieval: Retrieval,
         takes: Takes,
         cache: Cache,
         records: Records,
         keyed_hash: KeyedHash,
     ) -> None:
-        self._versions = versions
         self._retrieval = retrieval
         self._takes = takes
         self._cache = cache
@@ -63,8 +63,7 @@ class Requests:
         self._keyed_hash = keyed_hash
         self._turns: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
 
-    async def answer(self, request: AnswerRequest, call: Call) -> AnswerResponse:
-        version = self._versions.current(request.task)
+    async def answer(self, request: AnswerRequest, call: Call, version: Version) -> tuple[AnswerResponse, Run]:
         deadline = Deadline.within(version.task.deadline_seconds if call.seconds is None else call.seconds)
         run = await self._admitted(request, call, version, deadline)
         structlog.contextvars.bind_contextvars(request_id=run.request.request_id)
@@ -74,17 +73,32 @@ class Requests:
             if earlier and earlier.row["standing"]:
                 run = await self._as_it_was(earlier, run)
                 if earlier.row["standing"] == FINAL:
-                    return for_caller(earlier.response, run)
+                    return for_caller(earlier.response, run), run
                 run.resume(earlier.request, earlier.response)
             response, is_first = await self._answer_and_store(run)
             if not is_first and (first := await self._earlier(run)):
                 run, response = await self._as_it_was(first, run), first.response
-        return for_caller(response, run)
+        return for_caller(response, run), run
+
+    async def trial(
+        self, given: AnswerRequest, version: Version, purpose: Purpose, user_hash: str = ""
+    ) -> tuple[AnswerResponse, str]:
+        """A copy of the request, answered for no caller; and the answer's text as it is stored."""
+        request = AnswerRequest()
+        request.CopyFrom(given)
+        request.request_id, request.background = str(uuid.uuid4()), True
+        structlog.contextvars.bind_contextvars(request_id=request.request_id, purpose=purpose)
+        call = Call(None, False, Audience(), TraceIds.under({}, exported=False), purpose)
+        run = await self._admitted(request, call, version, Deadline.within(version.task.deadline_seconds))
+        run.admitted = replace(run.admitted, user_hash=user_hash or run.admitted.user_hash)
+        response, _ = await self._answer_and_store(run)
+        masked = response.text
+        return for_caller(response, run), masked
 
     async def stored(self, request_id: str) -> AnswerResponse:
         check_id("request_id", request_id, required=True)
         record = await self._records.find(self._keyed_hash.stored_ids(request_id))
-        if record is None or record.row["ending"] != "answered":
+        if record is None or (record.row["ending"], record.row["purpose"]) != ("answered", "live"):
             raise unknown_request()
         record.response.request_id = request_id
         return without_prompts(record.response)
@@ -94,7 +108,7 @@ class Requests:
             notes = Notes()
             with timed(notes.stages, MASK):
                 admitted = admit(request, version.task, self._keyed_hash, call.may_be_repeat)
-            keys = cache_keys(request, admitted, version, self._keyed_hash)
+            keys = cache_keys(request, admitted, version, self._keyed_hash) if call.purpose == "live" else None
             return Run(request, call, admitted, keys, version, deadline, notes, shown=request.documents)
 
         run = await off_the_loop_if_large(request, entered)
@@ -113,6 +127,7 @@ class Requests:
         if record.notes.HasField("retrieved"):
             record.notes.retrieved.documents.extend(record.request.documents)
             await self._retrieval.recall(run, record.notes.retrieved, record.response.takes, must=True)
+        run.repeated = True
         return run
 
     async def _earlier(self, run: Run) -> Record | None:

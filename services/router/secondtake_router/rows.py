@@ -44,7 +44,7 @@ def row_of(run: Run, response: AnswerResponse, ending: Ending) -> dict[str, Any]
         "standing": _standing(run, response),
         "ending": ending,
         "fingerprint": run.admitted.fingerprint,
-        "purpose": "live",
+        "purpose": run.call.purpose,
         "task": run.task.name,
         "version": run.version.hash,
         "session_id": request.session_id or None,
@@ -80,6 +80,8 @@ def _leave_out_text(request: AnswerRequest, notes: Notes) -> None:
 
 
 def _standing(run: Run, response: AnswerResponse) -> int | None:
+    if run.call.purpose != "live":
+        return None
     # An outage reply is run again when it is repeated. With no text there is nothing to give a repeat.
     if response.verdict == VERDICT_UNAVAILABLE or run.source in (SOURCE_STALE, SOURCE_SIMILAR) or run.task.omit_text:
         return None

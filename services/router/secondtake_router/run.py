@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from secondtake.v1.attempt_pb2 import Attempt
 from secondtake.v1.generator_pb2 import GenerateRequest
@@ -19,6 +20,8 @@ from secondtake_router.audience import Audience
 from secondtake_router.cache_keys import CacheKeys
 from secondtake_router.trace_ids import TraceIds
 
+Purpose = Literal["live", "shadow", "golden"]
+
 
 @dataclass(frozen=True)
 class Call:
@@ -29,6 +32,7 @@ class Call:
     may_be_repeat: bool
     audience: Audience
     trace_ids: TraceIds
+    purpose: Purpose = "live"
     start_time: float = field(default_factory=time.time)
 
 
@@ -48,6 +52,8 @@ class Run:
     # For each take, how many of its attempts an earlier run of this request made and paid for.
     inherited_attempts: dict[str, int] = field(default_factory=dict)
     pick_reason: str = ""
+    # Whether an earlier run of this request wrote the answer.
+    repeated: bool = False
     # Set when the chosen take is an earlier request's: which rung gave it, and from which entry.
     source: Source.ValueType | None = None
     cache_key: str | None = None

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import structlog
 
-from secondtake.v1 import router_pb2, router_pb2_grpc
+from secondtake.v1 import router_pb2, router_pb2_grpc, trial_pb2, trial_pb2_grpc
 from secondtake.v1.router_pb2 import (
     AnswerRequest,
     AnswerResponse,
@@ -35,11 +35,14 @@ from secondtake_router.peers import Peers
 from secondtake_router.records import Records
 from secondtake_router.reports import Reports
 from secondtake_router.requests import Requests
+from secondtake_router.rollouts import Rollouts
 from secondtake_router.rubrics import Rubrics
 from secondtake_router.run import Call
 from secondtake_router.search.retrieval import Retrieval
 from secondtake_router.takes import Takes
 from secondtake_router.trace_ids import TraceIds
+from secondtake_router.traffic import Traffic
+from secondtake_router.trials import Trials
 from secondtake_router.upkeep import Upkeep
 from secondtake_router.versions import Versions
 
@@ -47,7 +50,10 @@ log = structlog.get_logger()
 
 
 class Router(router_pb2_grpc.RouterServiceServicer):
-    def __init__(self, requests: Requests, database: Database, keyed_hash: KeyedHash, exports: bool) -> None:
+    def __init__(
+        self, requests: Requests, traffic: Traffic, database: Database, keyed_hash: KeyedHash, exports: bool
+    ) -> None:
+        self._traffic = traffic
         self._requests = requests
         self._database = database
         self._keyed_hash = keyed_hash
@@ -71,7 +77,7 @@ class Router(router_pb2_grpc.RouterServiceServicer):
         trace_ids = TraceIds.under(dict(context.invocation_metadata() or ()), self._exports)
         call = Call(context.time_remaining(), bool(request.request_id), audience, trace_ids)
         request.request_id = request.request_id or str(uuid.uuid4())
-        response = await self._requests.answer(request, call)
+        response = await self._traffic.answer(request, call)
         log.info("answered", task=request.task, verdict=Verdict.Name(response.verdict), takes=len(response.takes))
         return response
 
@@ -91,9 +97,20 @@ class Router(router_pb2_grpc.RouterServiceServicer):
 
 @asynccontextmanager
 async def serve_router(
-    config: Config, config_path: Path, host: str, port: int, generator: str, judge: str, beside: Sequence[Service] = ()
+    config: Config,
+    config_path: Path,
+    host: str,
+    port: int,
+    generator: str,
+    judge: str,
+    beside: Sequence[Service] = (),
+    lasting: bool = True,
 ) -> AsyncIterator[str]:
-    """`generator` and `judge` are addresses. The services `beside` share the router's port."""
+    """`generator` and `judge` are addresses. The services `beside` share the router's port.
+
+    A router is not `lasting` when it serves one command.
+    """
+    written = Versions(config, config_path)
     keyed_hash = keyed_hash_for(config.database)
     async with (
         aclosing(Database(config.database)) as database,
@@ -103,11 +120,17 @@ async def serve_router(
         aclosing(Retrieval(config, database, peers, keyed_hash)) as retrieval,
         aclosing(Cache(config, database, peers, retrieval)) as cache,
         aclosing(Upkeep(config, database)),
+        aclosing(Rollouts(written, database, lasting)) as rollouts,
     ):
         await retrieval.start()
-        takes = Takes(peers, Rubrics(database, peers))
-        requests = Requests(Versions(config, config_path), retrieval, takes, cache, records, keyed_hash)
-        router = Router(requests, database, keyed_hash, reports.exports)
-        service = Service(router_pb2.DESCRIPTOR, partial(router_pb2_grpc.add_RouterServiceServicer_to_server, router))
-        async with serving([service, *beside], host, port) as address:
+        await rollouts.look()
+        requests = Requests(retrieval, Takes(peers, Rubrics(database, peers)), cache, records, keyed_hash)
+        traffic = Traffic(requests, rollouts)
+        router = Router(requests, traffic, database, keyed_hash, reports.exports)
+        trials = Trials(requests, written, rollouts, database)
+        services = [
+            Service(router_pb2.DESCRIPTOR, partial(router_pb2_grpc.add_RouterServiceServicer_to_server, router)),
+            Service(trial_pb2.DESCRIPTOR, partial(trial_pb2_grpc.add_TrialServiceServicer_to_server, trials)),
+        ]
+        async with aclosing(traffic), serving([*services, *beside], host, port) as address:
             yield address

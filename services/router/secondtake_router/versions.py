@@ -6,7 +6,7 @@ import structlog
 
 from secondtake_core.config import Config, load_config
 from secondtake_core.errors import SetupError
-from secondtake_core.versions import Version, resolve
+from secondtake_core.versions import Version, resolve, task_named
 
 log = structlog.get_logger()
 
@@ -24,6 +24,11 @@ class Versions:
         if task not in self._resolved:
             self._resolved[task] = resolve(self._config, task)
         return self._resolved[task]
+
+    def candidate(self, task: str) -> Version | None:
+        self._reload_if_changed()
+        candidate = task_named(self._config, task).candidate
+        return resolve(self._config, task, candidate) if candidate else None
 
     def _reload_if_changed(self) -> None:
         try:

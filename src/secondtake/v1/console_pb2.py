@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from secondtake.v1 import trace_pb2 as secondtake_dot_v1_dot_trace__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bsecondtake/v1/console.proto\x12\rsecondtake.v1\x1a\x19secondtake/v1/trace.proto\"K\n\x05Scope\x12\x11\n\tfirst_day\x18\x01 \x01(\t\x12\x10\n\x08last_day\x18\x02 \x01(\t\x12\x0c\n\x04task\x18\x03 \x01(\t\x12\x0f\n\x07version\x18\x04 \x01(\t\"\x9e\x01\n\x06\x46igure\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x12\n\x05value\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x0c\n\x04unit\x18\x03 \x01(\t\x12\r\n\x05layer\x18\x04 \x01(\t\x12\r\n\x05label\x18\x05 \x01(\t\x12\x0f\n\x07meaning\x18\x06 \x01(\t\x12\x0c\n\x04mark\x18\x07 \x01(\t\x12\r\n\x05order\x18\x08 \x01(\t\x12\x0f\n\x07warning\x18\t \x01(\tB\x08\n\x06_value\"V\n\x07\x46igures\x12#\n\x05scope\x18\x01 \x01(\x0b\x32\x14.secondtake.v1.Scope\x12&\n\x07\x66igures\x18\x02 \x03(\x0b\x32\x15.secondtake.v1.Figure\"6\n\x0fGetStatsRequest\x12#\n\x05scope\x18\x01 \x01(\x0b\x32\x14.secondtake.v1.Scope\"\xd5\x01\n\x10GetStatsResponse\x12%\n\x05total\x18\x01 \x01(\x0b\x32\x16.secondtake.v1.Figures\x12$\n\x04\x64\x61ys\x18\x02 \x03(\x0b\x32\x16.secondtake.v1.Figures\x12%\n\x05tasks\x18\x03 \x03(\x0b\x32\x16.secondtake.v1.Figures\x12(\n\x08versions\x18\x04 \x03(\x0b\x32\x16.secondtake.v1.Figures\x12\x10\n\x08timezone\x18\x05 \x01(\t\x12\x11\n\tsimulated\x18\x06 \x01(\x08\"\x8d\x01\n\x12ListAnswersRequest\x12#\n\x05scope\x18\x01 \x01(\x0b\x32\x14.secondtake.v1.Scope\x12\x0c\n\x04mark\x18\x02 \x01(\t\x12\x0e\n\x06search\x18\x03 \x01(\t\x12\r\n\x05order\x18\x04 \x01(\t\x12\x11\n\tpage_size\x18\x05 \x01(\x05\x12\x12\n\npage_token\x18\x06 \x01(\t\"\x9b\x02\n\rAnswerSummary\x12\n\n\x02id\x18\x01 \x01(\x03\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x12\n\nstart_time\x18\x03 \x01(\x01\x12\x0c\n\x04task\x18\x04 \x01(\t\x12\x0f\n\x07version\x18\x05 \x01(\t\x12\x10\n\x08question\x18\x06 \x01(\t\x12\r\n\x05marks\x18\x07 \x03(\t\x12\x16\n\trelevance\x18\x08 \x01(\x01H\x00\x88\x01\x01\x12\x19\n\x0c\x66\x61ithfulness\x18\t \x01(\x01H\x01\x88\x01\x01\x12\x0f\n\x07seconds\x18\n \x01(\x01\x12\x15\n\x08\x63ost_usd\x18\x0b \x01(\x01H\x02\x88\x01\x01\x12\x0f\n\x07session\x18\x0c \x01(\x03\x42\x0c\n\n_relevanceB\x0f\n\r_faithfulnessB\x0b\n\t_cost_usd\"]\n\x13ListAnswersResponse\x12-\n\x07\x61nswers\x18\x01 \x03(\x0b\x32\x1c.secondtake.v1.AnswerSummary\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"1\n\x0fGetTraceRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\x03\"7\n\x10GetTraceResponse\x12#\n\x05trace\x18\x01 \x01(\x0b\x32\x14.secondtake.v1.Trace\" \n\rForgetRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\"8\n\x0e\x46orgetResponse\x12\x0f\n\x07\x61nswers\x18\x01 \x01(\x05\x12\x15\n\rcache_entries\x18\x02 \x01(\x05\x32\xc7\x02\n\x0e\x43onsoleService\x12K\n\x08GetStats\x12\x1e.secondtake.v1.GetStatsRequest\x1a\x1f.secondtake.v1.GetStatsResponse\x12T\n\x0bListAnswers\x12!.secondtake.v1.ListAnswersRequest\x1a\".secondtake.v1.ListAnswersResponse\x12K\n\x08GetTrace\x12\x1e.secondtake.v1.GetTraceRequest\x1a\x1f.secondtake.v1.GetTraceResponse\x12\x45\n\x06\x46orget\x12\x1c.secondtake.v1.ForgetRequest\x1a\x1d.secondtake.v1.ForgetResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bsecondtake/v1/console.proto\x12\rsecondtake.v1\x1a\x19secondtake/v1/trace.proto\"K\n\x05Scope\x12\x11\n\tfirst_day\x18\x01 \x01(\t\x12\x10\n\x08last_day\x18\x02 \x01(\t\x12\x0c\n\x04task\x18\x03 \x01(\t\x12\x0f\n\x07version\x18\x04 \x01(\t\"\xd4\x01\n\x06\x46igure\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x12\n\x05value\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x0c\n\x04unit\x18\x03 \x01(\t\x12\r\n\x05layer\x18\x04 \x01(\t\x12\r\n\x05label\x18\x05 \x01(\t\x12\x0f\n\x07meaning\x18\x06 \x01(\t\x12\x0c\n\x04mark\x18\x07 \x01(\t\x12\r\n\x05order\x18\x08 \x01(\t\x12\x0f\n\x07warning\x18\t \x01(\t\x12\x10\n\x03low\x18\n \x01(\x01H\x01\x88\x01\x01\x12\x11\n\x04high\x18\x0b \x01(\x01H\x02\x88\x01\x01\x42\x08\n\x06_valueB\x06\n\x04_lowB\x07\n\x05_high\"V\n\x07\x46igures\x12#\n\x05scope\x18\x01 \x01(\x0b\x32\x14.secondtake.v1.Scope\x12&\n\x07\x66igures\x18\x02 \x03(\x0b\x32\x15.secondtake.v1.Figure\"6\n\x0fGetStatsRequest\x12#\n\x05scope\x18\x01 \x01(\x0b\x32\x14.secondtake.v1.Scope\"\xd5\x01\n\x10GetStatsResponse\x12%\n\x05total\x18\x01 \x01(\x0b\x32\x16.secondtake.v1.Figures\x12$\n\x04\x64\x61ys\x18\x02 \x03(\x0b\x32\x16.secondtake.v1.Figures\x12%\n\x05tasks\x18\x03 \x03(\x0b\x32\x16.secondtake.v1.Figures\x12(\n\x08versions\x18\x04 \x03(\x0b\x32\x16.secondtake.v1.Figures\x12\x10\n\x08timezone\x18\x05 \x01(\t\x12\x11\n\tsimulated\x18\x06 \x01(\x08\"\x8d\x01\n\x12ListAnswersRequest\x12#\n\x05scope\x18\x01 \x01(\x0b\x32\x14.secondtake.v1.Scope\x12\x0c\n\x04mark\x18\x02 \x01(\t\x12\x0e\n\x06search\x18\x03 \x01(\t\x12\r\n\x05order\x18\x04 \x01(\t\x12\x11\n\tpage_size\x18\x05 \x01(\x05\x12\x12\n\npage_token\x18\x06 \x01(\t\"\x9b\x02\n\rAnswerSummary\x12\n\n\x02id\x18\x01 \x01(\x03\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x12\n\nstart_time\x18\x03 \x01(\x01\x12\x0c\n\x04task\x18\x04 \x01(\t\x12\x0f\n\x07version\x18\x05 \x01(\t\x12\x10\n\x08question\x18\x06 \x01(\t\x12\r\n\x05marks\x18\x07 \x03(\t\x12\x16\n\trelevance\x18\x08 \x01(\x01H\x00\x88\x01\x01\x12\x19\n\x0c\x66\x61ithfulness\x18\t \x01(\x01H\x01\x88\x01\x01\x12\x0f\n\x07seconds\x18\n \x01(\x01\x12\x15\n\x08\x63ost_usd\x18\x0b \x01(\x01H\x02\x88\x01\x01\x12\x0f\n\x07session\x18\x0c \x01(\x03\x42\x0c\n\n_relevanceB\x0f\n\r_faithfulnessB\x0b\n\t_cost_usd\"]\n\x13ListAnswersResponse\x12-\n\x07\x61nswers\x18\x01 \x03(\x0b\x32\x1c.secondtake.v1.AnswerSummary\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"1\n\x0fGetTraceRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\x03\"7\n\x10GetTraceResponse\x12#\n\x05trace\x18\x01 \x01(\x0b\x32\x14.secondtake.v1.Trace\" \n\rForgetRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\"G\n\x0e\x46orgetResponse\x12\x0f\n\x07\x61nswers\x18\x01 \x01(\x05\x12\x15\n\rcache_entries\x18\x02 \x01(\x05\x12\r\n\x05\x63\x61ses\x18\x03 \x01(\x05\x32\xc7\x02\n\x0e\x43onsoleService\x12K\n\x08GetStats\x12\x1e.secondtake.v1.GetStatsRequest\x1a\x1f.secondtake.v1.GetStatsResponse\x12T\n\x0bListAnswers\x12!.secondtake.v1.ListAnswersRequest\x1a\".secondtake.v1.ListAnswersResponse\x12K\n\x08GetTrace\x12\x1e.secondtake.v1.GetTraceRequest\x1a\x1f.secondtake.v1.GetTraceResponse\x12\x45\n\x06\x46orget\x12\x1c.secondtake.v1.ForgetRequest\x1a\x1d.secondtake.v1.ForgetResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,27 +35,27 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SCOPE']._serialized_start=73
   _globals['_SCOPE']._serialized_end=148
   _globals['_FIGURE']._serialized_start=151
-  _globals['_FIGURE']._serialized_end=309
-  _globals['_FIGURES']._serialized_start=311
-  _globals['_FIGURES']._serialized_end=397
-  _globals['_GETSTATSREQUEST']._serialized_start=399
-  _globals['_GETSTATSREQUEST']._serialized_end=453
-  _globals['_GETSTATSRESPONSE']._serialized_start=456
-  _globals['_GETSTATSRESPONSE']._serialized_end=669
-  _globals['_LISTANSWERSREQUEST']._serialized_start=672
-  _globals['_LISTANSWERSREQUEST']._serialized_end=813
-  _globals['_ANSWERSUMMARY']._serialized_start=816
-  _globals['_ANSWERSUMMARY']._serialized_end=1099
-  _globals['_LISTANSWERSRESPONSE']._serialized_start=1101
-  _globals['_LISTANSWERSRESPONSE']._serialized_end=1194
-  _globals['_GETTRACEREQUEST']._serialized_start=1196
-  _globals['_GETTRACEREQUEST']._serialized_end=1245
-  _globals['_GETTRACERESPONSE']._serialized_start=1247
-  _globals['_GETTRACERESPONSE']._serialized_end=1302
-  _globals['_FORGETREQUEST']._serialized_start=1304
-  _globals['_FORGETREQUEST']._serialized_end=1336
-  _globals['_FORGETRESPONSE']._serialized_start=1338
-  _globals['_FORGETRESPONSE']._serialized_end=1394
-  _globals['_CONSOLESERVICE']._serialized_start=1397
-  _globals['_CONSOLESERVICE']._serialized_end=1724
+  _globals['_FIGURE']._serialized_end=363
+  _globals['_FIGURES']._serialized_start=365
+  _globals['_FIGURES']._serialized_end=451
+  _globals['_GETSTATSREQUEST']._serialized_start=453
+  _globals['_GETSTATSREQUEST']._serialized_end=507
+  _globals['_GETSTATSRESPONSE']._serialized_start=510
+  _globals['_GETSTATSRESPONSE']._serialized_end=723
+  _globals['_LISTANSWERSREQUEST']._serialized_start=726
+  _globals['_LISTANSWERSREQUEST']._serialized_end=867
+  _globals['_ANSWERSUMMARY']._serialized_start=870
+  _globals['_ANSWERSUMMARY']._serialized_end=1153
+  _globals['_LISTANSWERSRESPONSE']._serialized_start=1155
+  _globals['_LISTANSWERSRESPONSE']._serialized_end=1248
+  _globals['_GETTRACEREQUEST']._serialized_start=1250
+  _globals['_GETTRACEREQUEST']._serialized_end=1299
+  _globals['_GETTRACERESPONSE']._serialized_start=1301
+  _globals['_GETTRACERESPONSE']._serialized_end=1356
+  _globals['_FORGETREQUEST']._serialized_start=1358
+  _globals['_FORGETREQUEST']._serialized_end=1390
+  _globals['_FORGETRESPONSE']._serialized_start=1392
+  _globals['_FORGETRESPONSE']._serialized_end=1463
+  _globals['_CONSOLESERVICE']._serialized_start=1466
+  _globals['_CONSOLESERVICE']._serialized_end=1793
 # @@protoc_insertion_point(module_scope)

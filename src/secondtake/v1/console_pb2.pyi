@@ -68,6 +68,8 @@ class Figure(_message.Message):
     MARK_FIELD_NUMBER: _builtins.int
     ORDER_FIELD_NUMBER: _builtins.int
     WARNING_FIELD_NUMBER: _builtins.int
+    LOW_FIELD_NUMBER: _builtins.int
+    HIGH_FIELD_NUMBER: _builtins.int
     key: _builtins.str
     """Such as "p95". A dot follows the name of a group, as in "resolution.answered"."""
     value: _builtins.float
@@ -86,6 +88,10 @@ class Figure(_message.Message):
     """The `order` to list them in."""
     warning: _builtins.str
     """Why it needs a look. Empty when it does not."""
+    low: _builtins.float
+    """The lower end of its 95% interval, where it has one."""
+    high: _builtins.float
+    """The upper end."""
     def __init__(
         self,
         *,
@@ -98,13 +104,24 @@ class Figure(_message.Message):
         mark: _builtins.str = ...,
         order: _builtins.str = ...,
         warning: _builtins.str = ...,
+        low: _builtins.float | None = ...,
+        high: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_value", b"_value", "value", b"value"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_high", b"_high", "_low", b"_low", "_value", b"_value", "high", b"high", "low", b"low", "value", b"value"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_value", b"_value", "key", b"key", "label", b"label", "layer", b"layer", "mark", b"mark", "meaning", b"meaning", "order", b"order", "unit", b"unit", "value", b"value", "warning", b"warning"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_high", b"_high", "_low", b"_low", "_value", b"_value", "high", b"high", "key", b"key", "label", b"label", "layer", b"layer", "low", b"low", "mark", b"mark", "meaning", b"meaning", "order", b"order", "unit", b"unit", "value", b"value", "warning", b"warning"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__high: _TypeAlias = _typing.Literal["high"]  # noqa: Y015
+    _WhichOneofArgType__high: _TypeAlias = _typing.Literal["_high", b"_high"]  # noqa: Y015
+    _WhichOneofReturnType__low: _TypeAlias = _typing.Literal["low"]  # noqa: Y015
+    _WhichOneofArgType__low: _TypeAlias = _typing.Literal["_low", b"_low"]  # noqa: Y015
     _WhichOneofReturnType__value: _TypeAlias = _typing.Literal["value"]  # noqa: Y015
     _WhichOneofArgType__value: _TypeAlias = _typing.Literal["_value", b"_value"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__high) -> _WhichOneofReturnType__high | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__low) -> _WhichOneofReturnType__low | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__value) -> _WhichOneofReturnType__value | None: ...
 
 Global___Figure: _TypeAlias = Figure  # noqa: Y015
@@ -444,19 +461,23 @@ class ForgetResponse(_message.Message):
 
     ANSWERS_FIELD_NUMBER: _builtins.int
     CACHE_ENTRIES_FIELD_NUMBER: _builtins.int
+    CASES_FIELD_NUMBER: _builtins.int
     answers: _builtins.int
     """How many records, each with its feedback."""
     cache_entries: _builtins.int
     """How many cache entries."""
+    cases: _builtins.int
+    """How many golden cases that were made from the user's requests."""
     def __init__(
         self,
         *,
         answers: _builtins.int = ...,
         cache_entries: _builtins.int = ...,
+        cases: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "cache_entries", b"cache_entries"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "cache_entries", b"cache_entries", "cases", b"cases"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

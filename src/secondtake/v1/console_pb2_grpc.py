@@ -83,7 +83,7 @@ class ConsoleServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Forget(self, request, context):
-        """Erases a user's records, feedback and cache entries. Anonymous totals stay.
+        """Erases a user's records, feedback, cache entries and golden cases. Anonymous totals stay.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -40,7 +40,7 @@ class ConsoleServiceStub:
     GetTrace: _grpc.UnaryUnaryMultiCallable[_console_pb2.GetTraceRequest, _console_pb2.GetTraceResponse]
     """One answer's trace."""
     Forget: _grpc.UnaryUnaryMultiCallable[_console_pb2.ForgetRequest, _console_pb2.ForgetResponse]
-    """Erases a user's records, feedback and cache entries. Anonymous totals stay."""
+    """Erases a user's records, feedback, cache entries and golden cases. Anonymous totals stay."""
 
 @_typing.type_check_only
 class ConsoleServiceAsyncStub(ConsoleServiceStub):
@@ -54,7 +54,7 @@ class ConsoleServiceAsyncStub(ConsoleServiceStub):
     GetTrace: _aio.UnaryUnaryMultiCallable[_console_pb2.GetTraceRequest, _console_pb2.GetTraceResponse]  # type: ignore[assignment]
     """One answer's trace."""
     Forget: _aio.UnaryUnaryMultiCallable[_console_pb2.ForgetRequest, _console_pb2.ForgetResponse]  # type: ignore[assignment]
-    """Erases a user's records, feedback and cache entries. Anonymous totals stay."""
+    """Erases a user's records, feedback, cache entries and golden cases. Anonymous totals stay."""
 
 class ConsoleServiceServicer(metaclass=_abc_1.ABCMeta):
     """What operators call. It is never in an answer's path."""
@@ -89,6 +89,6 @@ class ConsoleServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _console_pb2.ForgetRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_console_pb2.ForgetResponse, _abc.Awaitable[_console_pb2.ForgetResponse]]:
-        """Erases a user's records, feedback and cache entries. Anonymous totals stay."""
+        """Erases a user's records, feedback, cache entries and golden cases. Anonymous totals stay."""
 
 def add_ConsoleServiceServicer_to_server(servicer: ConsoleServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

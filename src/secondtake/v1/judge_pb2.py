@@ -23,27 +23,32 @@ _sym_db = _symbol_database.Default()
 
 
 from secondtake.v1 import attempt_pb2 as secondtake_dot_v1_dot_attempt__pb2
+from secondtake.v1 import cause_pb2 as secondtake_dot_v1_dot_cause__pb2
 from secondtake.v1 import guards_pb2 as secondtake_dot_v1_dot_guards__pb2
 from secondtake.v1 import inputs_pb2 as secondtake_dot_v1_dot_inputs__pb2
 from secondtake.v1 import take_pb2 as secondtake_dot_v1_dot_take__pb2
 from secondtake.v1 import task_pb2 as secondtake_dot_v1_dot_task__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19secondtake/v1/judge.proto\x12\rsecondtake.v1\x1a\x1bsecondtake/v1/attempt.proto\x1a\x1asecondtake/v1/guards.proto\x1a\x1asecondtake/v1/inputs.proto\x1a\x18secondtake/v1/take.proto\x1a\x18secondtake/v1/task.proto\"\xa1\x02\n\x0cScoreRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12%\n\x06inputs\x18\x02 \x01(\x0b\x32\x15.secondtake.v1.Inputs\x12\x0e\n\x06\x61nswer\x18\x03 \x01(\t\x12(\n\x05steps\x18\x04 \x03(\x0b\x32\x19.secondtake.v1.StepOutput\x12*\n\x08\x63riteria\x18\x05 \x03(\x0b\x32\x18.secondtake.v1.Criterion\x12\x0e\n\x06models\x18\x06 \x03(\t\x12*\n\x06guards\x18\x07 \x01(\x0b\x32\x1a.secondtake.v1.GuardPolicy\x12\x0e\n\x06masked\x18\x08 \x01(\x08\x12\x12\n\nbackground\x18\t \x01(\x08\x12\x10\n\x08suspects\x18\n \x03(\t\"\x87\x01\n\rScoreResponse\x12$\n\x06scores\x18\x01 \x03(\x0b\x32\x14.secondtake.v1.Score\x12(\n\x08\x61ttempts\x18\x02 \x03(\x0b\x32\x16.secondtake.v1.Attempt\x12\x0f\n\x07problem\x18\x03 \x01(\t\x12\x15\n\ropen_breakers\x18\x04 \x03(\t\"e\n\x12WriteRubricRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12+\n\tcriterion\x18\x02 \x01(\x0b\x32\x18.secondtake.v1.Criterion\x12\x0e\n\x06models\x18\x03 \x03(\t\"`\n\x13WriteRubricResponse\x12\x0e\n\x06rubric\x18\x01 \x03(\t\x12(\n\x08\x61ttempts\x18\x02 \x03(\x0b\x32\x16.secondtake.v1.Attempt\x12\x0f\n\x07problem\x18\x03 \x01(\t2\xa8\x01\n\x0cJudgeService\x12\x42\n\x05Score\x12\x1b.secondtake.v1.ScoreRequest\x1a\x1c.secondtake.v1.ScoreResponse\x12T\n\x0bWriteRubric\x12!.secondtake.v1.WriteRubricRequest\x1a\".secondtake.v1.WriteRubricResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19secondtake/v1/judge.proto\x12\rsecondtake.v1\x1a\x1bsecondtake/v1/attempt.proto\x1a\x19secondtake/v1/cause.proto\x1a\x1asecondtake/v1/guards.proto\x1a\x1asecondtake/v1/inputs.proto\x1a\x18secondtake/v1/take.proto\x1a\x18secondtake/v1/task.proto\"\xa1\x02\n\x0cScoreRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12%\n\x06inputs\x18\x02 \x01(\x0b\x32\x15.secondtake.v1.Inputs\x12\x0e\n\x06\x61nswer\x18\x03 \x01(\t\x12(\n\x05steps\x18\x04 \x03(\x0b\x32\x19.secondtake.v1.StepOutput\x12*\n\x08\x63riteria\x18\x05 \x03(\x0b\x32\x18.secondtake.v1.Criterion\x12\x0e\n\x06models\x18\x06 \x03(\t\x12*\n\x06guards\x18\x07 \x01(\x0b\x32\x1a.secondtake.v1.GuardPolicy\x12\x0e\n\x06masked\x18\x08 \x01(\x08\x12\x12\n\nbackground\x18\t \x01(\x08\x12\x10\n\x08suspects\x18\n \x03(\t\"\x87\x01\n\rScoreResponse\x12$\n\x06scores\x18\x01 \x03(\x0b\x32\x14.secondtake.v1.Score\x12(\n\x08\x61ttempts\x18\x02 \x03(\x0b\x32\x16.secondtake.v1.Attempt\x12\x0f\n\x07problem\x18\x03 \x01(\t\x12\x15\n\ropen_breakers\x18\x04 \x03(\t\"e\n\x12WriteRubricRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12+\n\tcriterion\x18\x02 \x01(\x0b\x32\x18.secondtake.v1.Criterion\x12\x0e\n\x06models\x18\x03 \x03(\t\"`\n\x13WriteRubricResponse\x12\x0e\n\x06rubric\x18\x01 \x03(\t\x12(\n\x08\x61ttempts\x18\x02 \x03(\x0b\x32\x16.secondtake.v1.Attempt\x12\x0f\n\x07problem\x18\x03 \x01(\t\"\xd1\x01\n\x0f\x43lassifyRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12%\n\x06inputs\x18\x02 \x01(\x0b\x32\x15.secondtake.v1.Inputs\x12\x13\n\x0binstruction\x18\x03 \x01(\t\x12\x0e\n\x06\x61nswer\x18\x04 \x01(\t\x12\r\n\x05signs\x18\x05 \x03(\t\x12\x13\n\x0bpassed_over\x18\x06 \x03(\t\x12\x0e\n\x06models\x18\x07 \x03(\t\x12*\n\x06guards\x18\x08 \x01(\x0b\x32\x1a.secondtake.v1.GuardPolicy\"r\n\x10\x43lassifyResponse\x12#\n\x05\x63\x61use\x18\x01 \x01(\x0e\x32\x14.secondtake.v1.Cause\x12(\n\x08\x61ttempts\x18\x02 \x03(\x0b\x32\x16.secondtake.v1.Attempt\x12\x0f\n\x07problem\x18\x03 \x01(\t2\xf5\x01\n\x0cJudgeService\x12\x42\n\x05Score\x12\x1b.secondtake.v1.ScoreRequest\x1a\x1c.secondtake.v1.ScoreResponse\x12T\n\x0bWriteRubric\x12!.secondtake.v1.WriteRubricRequest\x1a\".secondtake.v1.WriteRubricResponse\x12K\n\x08\x43lassify\x12\x1e.secondtake.v1.ClassifyRequest\x1a\x1f.secondtake.v1.ClassifyResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'secondtake.v1.judge_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_SCOREREQUEST']._serialized_start=182
-  _globals['_SCOREREQUEST']._serialized_end=471
-  _globals['_SCORERESPONSE']._serialized_start=474
-  _globals['_SCORERESPONSE']._serialized_end=609
-  _globals['_WRITERUBRICREQUEST']._serialized_start=611
-  _globals['_WRITERUBRICREQUEST']._serialized_end=712
-  _globals['_WRITERUBRICRESPONSE']._serialized_start=714
-  _globals['_WRITERUBRICRESPONSE']._serialized_end=810
-  _globals['_JUDGESERVICE']._serialized_start=813
-  _globals['_JUDGESERVICE']._serialized_end=981
+  _globals['_SCOREREQUEST']._serialized_start=209
+  _globals['_SCOREREQUEST']._serialized_end=498
+  _globals['_SCORERESPONSE']._serialized_start=501
+  _globals['_SCORERESPONSE']._serialized_end=636
+  _globals['_WRITERUBRICREQUEST']._serialized_start=638
+  _globals['_WRITERUBRICREQUEST']._serialized_end=739
+  _globals['_WRITERUBRICRESPONSE']._serialized_start=741
+  _globals['_WRITERUBRICRESPONSE']._serialized_end=837
+  _globals['_CLASSIFYREQUEST']._serialized_start=840
+  _globals['_CLASSIFYREQUEST']._serialized_end=1049
+  _globals['_CLASSIFYRESPONSE']._serialized_start=1051
+  _globals['_CLASSIFYRESPONSE']._serialized_end=1165
+  _globals['_JUDGESERVICE']._serialized_start=1168
+  _globals['_JUDGESERVICE']._serialized_end=1413
 # @@protoc_insertion_point(module_scope)

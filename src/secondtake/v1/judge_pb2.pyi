@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from secondtake.v1 import attempt_pb2 as _attempt_pb2
+from secondtake.v1 import cause_pb2 as _cause_pb2
 from secondtake.v1 import guards_pb2 as _guards_pb2
 from secondtake.v1 import inputs_pb2 as _inputs_pb2
 from secondtake.v1 import take_pb2 as _take_pb2
@@ -204,3 +205,95 @@ class WriteRubricResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___WriteRubricResponse: _TypeAlias = WriteRubricResponse  # noqa: Y015
+
+@_typing.final
+class ClassifyRequest(_message.Message):
+    """An answer that failed."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    INPUTS_FIELD_NUMBER: _builtins.int
+    INSTRUCTION_FIELD_NUMBER: _builtins.int
+    ANSWER_FIELD_NUMBER: _builtins.int
+    SIGNS_FIELD_NUMBER: _builtins.int
+    PASSED_OVER_FIELD_NUMBER: _builtins.int
+    MODELS_FIELD_NUMBER: _builtins.int
+    GUARDS_FIELD_NUMBER: _builtins.int
+    request_id: _builtins.str
+    """Names the request in logs. Optional."""
+    instruction: _builtins.str
+    """What the assistant is for, such as its system prompt. Optional."""
+    answer: _builtins.str
+    """What the user was shown."""
+    @_builtins.property
+    def inputs(self) -> _inputs_pb2.Inputs:
+        """What the answer was written from."""
+
+    @_builtins.property
+    def signs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What shows that it failed, such as "thumbs down" or a user's comment."""
+
+    @_builtins.property
+    def passed_over(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The titles of documents that the search found and did not keep."""
+
+    @_builtins.property
+    def models(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Names from the judge's `models`, in fallback order. Empty means the judge's own order."""
+
+    @_builtins.property
+    def guards(self) -> _guards_pb2.GuardPolicy:
+        """What the guards look for. Unset means the defaults."""
+
+    def __init__(
+        self,
+        *,
+        request_id: _builtins.str = ...,
+        inputs: _inputs_pb2.Inputs | None = ...,
+        instruction: _builtins.str = ...,
+        answer: _builtins.str = ...,
+        signs: _abc.Iterable[_builtins.str] | None = ...,
+        passed_over: _abc.Iterable[_builtins.str] | None = ...,
+        models: _abc.Iterable[_builtins.str] | None = ...,
+        guards: _guards_pb2.GuardPolicy | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["guards", b"guards", "inputs", b"inputs"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "guards", b"guards", "inputs", b"inputs", "instruction", b"instruction", "models", b"models", "passed_over", b"passed_over", "request_id", b"request_id", "signs", b"signs"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ClassifyRequest: _TypeAlias = ClassifyRequest  # noqa: Y015
+
+@_typing.final
+class ClassifyResponse(_message.Message):
+    """A failure's cause."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAUSE_FIELD_NUMBER: _builtins.int
+    ATTEMPTS_FIELD_NUMBER: _builtins.int
+    PROBLEM_FIELD_NUMBER: _builtins.int
+    cause: _cause_pb2.Cause.ValueType
+    """Unset when no model could be asked."""
+    problem: _builtins.str
+    """Why `cause` is unset, if it is."""
+    @_builtins.property
+    def attempts(self) -> _containers.RepeatedCompositeFieldContainer[_attempt_pb2.Attempt]:
+        """Every provider call, failed ones too."""
+
+    def __init__(
+        self,
+        *,
+        cause: _cause_pb2.Cause.ValueType = ...,
+        attempts: _abc.Iterable[_attempt_pb2.Attempt] | None = ...,
+        problem: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempts", b"attempts", "cause", b"cause", "problem", b"problem"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ClassifyResponse: _TypeAlias = ClassifyResponse  # noqa: Y015

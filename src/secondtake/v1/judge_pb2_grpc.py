@@ -45,6 +45,11 @@ class JudgeServiceStub:
                 request_serializer=secondtake_dot_v1_dot_judge__pb2.WriteRubricRequest.SerializeToString,
                 response_deserializer=secondtake_dot_v1_dot_judge__pb2.WriteRubricResponse.FromString,
                 _registered_method=True)
+        self.Classify = channel.unary_unary(
+                '/secondtake.v1.JudgeService/Classify',
+                request_serializer=secondtake_dot_v1_dot_judge__pb2.ClassifyRequest.SerializeToString,
+                response_deserializer=secondtake_dot_v1_dot_judge__pb2.ClassifyResponse.FromString,
+                _registered_method=True)
 
 
 class JudgeServiceServicer:
@@ -65,6 +70,13 @@ class JudgeServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Classify(self, request, context):
+        """Has a model say why an answer failed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_JudgeServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -77,6 +89,11 @@ def add_JudgeServiceServicer_to_server(servicer, server):
                     servicer.WriteRubric,
                     request_deserializer=secondtake_dot_v1_dot_judge__pb2.WriteRubricRequest.FromString,
                     response_serializer=secondtake_dot_v1_dot_judge__pb2.WriteRubricResponse.SerializeToString,
+            ),
+            'Classify': grpc.unary_unary_rpc_method_handler(
+                    servicer.Classify,
+                    request_deserializer=secondtake_dot_v1_dot_judge__pb2.ClassifyRequest.FromString,
+                    response_serializer=secondtake_dot_v1_dot_judge__pb2.ClassifyResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -134,6 +151,33 @@ class JudgeService:
             '/secondtake.v1.JudgeService/WriteRubric',
             secondtake_dot_v1_dot_judge__pb2.WriteRubricRequest.SerializeToString,
             secondtake_dot_v1_dot_judge__pb2.WriteRubricResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Classify(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/secondtake.v1.JudgeService/Classify',
+            secondtake_dot_v1_dot_judge__pb2.ClassifyRequest.SerializeToString,
+            secondtake_dot_v1_dot_judge__pb2.ClassifyResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -37,6 +37,8 @@ class JudgeServiceStub:
     """Scores one answer on every criterion at once."""
     WriteRubric: _grpc.UnaryUnaryMultiCallable[_judge_pb2.WriteRubricRequest, _judge_pb2.WriteRubricResponse]
     """Has a model write the evaluation steps for a criterion."""
+    Classify: _grpc.UnaryUnaryMultiCallable[_judge_pb2.ClassifyRequest, _judge_pb2.ClassifyResponse]
+    """Has a model say why an answer failed."""
 
 @_typing.type_check_only
 class JudgeServiceAsyncStub(JudgeServiceStub):
@@ -47,6 +49,8 @@ class JudgeServiceAsyncStub(JudgeServiceStub):
     """Scores one answer on every criterion at once."""
     WriteRubric: _aio.UnaryUnaryMultiCallable[_judge_pb2.WriteRubricRequest, _judge_pb2.WriteRubricResponse]  # type: ignore[assignment]
     """Has a model write the evaluation steps for a criterion."""
+    Classify: _aio.UnaryUnaryMultiCallable[_judge_pb2.ClassifyRequest, _judge_pb2.ClassifyResponse]  # type: ignore[assignment]
+    """Has a model say why an answer failed."""
 
 class JudgeServiceServicer(metaclass=_abc_1.ABCMeta):
     """Scores answers with G-Eval. It stores nothing, and can be called without the router."""
@@ -66,5 +70,13 @@ class JudgeServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_judge_pb2.WriteRubricResponse, _abc.Awaitable[_judge_pb2.WriteRubricResponse]]:
         """Has a model write the evaluation steps for a criterion."""
+
+    @_abc_1.abstractmethod
+    def Classify(
+        self,
+        request: _judge_pb2.ClassifyRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_judge_pb2.ClassifyResponse, _abc.Awaitable[_judge_pb2.ClassifyResponse]]:
+        """Has a model say why an answer failed."""
 
 def add_JudgeServiceServicer_to_server(servicer: JudgeServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -19,7 +19,7 @@ from secondtake_cli.calibration import labelled, plot, scoring
 from secondtake_cli.calibration.agreement import MEASURES, Floats, agreement, suggestions
 from secondtake_cli.calibration.labelled import Labelled
 from secondtake_cli.request_file import only_task
-from secondtake_cli.show import plain
+from secondtake_cli.show import plain, write_file
 from secondtake_core.config import Config, load_config
 from secondtake_core.criteria import BUILT_IN, RELEVANCE, completed, is_built_in
 from secondtake_core.names import METHODS
@@ -55,11 +55,8 @@ def run_calibrate(options: Options, path: Path | None, as_json: bool) -> None:
         print(json.dumps(report, ensure_ascii=False, indent=2))
     else:
         _show(report, list(plot.histogram(next(iter(scorers.values())), good, criterion.min, criterion.max)))
-    try:
-        if options.plot:
-            options.plot.write_text(plot.roc_svg(scorers, good))
-    except OSError as error:
-        raise InvalidRequest(str(options.plot), str(error.strerror)) from None
+    if options.plot:
+        write_file(options.plot, plot.roc_svg(scorers, good))
 
 
 def _gathered(options: Options, config: Config | None, task: Task) -> tuple[list[Labelled], Criterion, Usage | None]:
@@ -83,7 +80,7 @@ async def _thumbs(config: Config, task: str, criterion: str) -> list[Labelled]:
     from secondtake_console.console import open_console
 
     async with open_console(config) as console:
-        return await console.read(partial(labelled.from_feedback, task=task, criterion=criterion))
+        return await console.books.read(partial(labelled.from_feedback, task=task, criterion=criterion))
 
 
 def _criterion(name: str, task: Task) -> Criterion:

@@ -27,6 +27,7 @@ class JudgeConfig(CallsConfig):
     method: Literal["auto", "sampled", "overlap"] = "auto"
     samples: Annotated[int, Field(ge=1, le=20)] = 5
     max_tokens: Annotated[int, Field(ge=1, le=1_000_000)] = 2048
+    classify_per_day: Annotated[int, Field(ge=0, le=1_000_000)] = 200
 
 
 class TracesConfig(Section):
@@ -67,11 +68,14 @@ class Config(Section):
     def judge_order(self) -> list[str]:
         return [] if self.judge.method == "overlap" else self.judge.models or list(self.models)
 
+    def tasks_and_candidates(self) -> dict[str, TaskConfig]:
+        """By their keys under `tasks`."""
+        return self.tasks | {f"{name}.candidate": task.candidate for name, task in self.tasks.items() if task.candidate}
+
     def generator_models(self) -> list[str]:
         """Every model that the generator is set to call."""
-        named = [
-            name for task in self.tasks.values() for step in task.steps for name in step.models or task.models or ()
-        ]
+        tasks = self.tasks_and_candidates().values()
+        named = [name for task in tasks for step in task.steps for name in step.models or task.models or ()]
         return list(dict.fromkeys(self.generator_order + named))
 
     def judge_models(self) -> list[str]:
@@ -92,7 +96,7 @@ class Config(Section):
 
     def _model_references(self) -> Iterator[tuple[str, str]]:
         lists = {"generator.models": self.generator.models, "judge.models": self.judge.models}
-        for name, task in self.tasks.items():
+        for name, task in self.tasks_and_candidates().items():
             lists |= {f"tasks.{name}.models": task.models, f"tasks.{name}.judge_models": task.judge_models}
             lists |= {f"tasks.{name}.steps[{index}].models": step.models for index, step in enumerate(task.steps)}
         return ((key, model) for key, models in lists.items() for model in models or ())

@@ -100,6 +100,14 @@ class RetrieveConfig(Section):
         return Retrieval(**fields, candidates=max(self.candidates, self.keep), timeout_seconds=self.timeout)
 
 
+def _patched(base: Any, changes: Any) -> Any:
+    """Mappings are merged key by key, null takes a key out, and any other value replaces the old."""
+    if not (isinstance(base, dict) and isinstance(changes, dict)):
+        return changes
+    merged = base | {key: _patched(base.get(key), value) for key, value in changes.items()}
+    return {key: value for key, value in merged.items() if key not in changes or value is not None}
+
+
 class TaskConfig(Section):
     steps: list[StepConfig]
     models: ModelNames | None = None
@@ -119,6 +127,19 @@ class TaskConfig(Section):
     stream: Literal["judged", "live"] = "judged"
     cache: CacheConfig = CacheConfig()
     retrieve: RetrieveConfig | None = None
+    candidate: "TaskConfig | None" = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in_the_candidate(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or not isinstance(changes := given.get("candidate"), dict):
+            return given
+        if "candidate" in changes:
+            raise ValueError("a candidate cannot have one of its own")
+        for key in ("criteria", "judge_models"):
+            if changes.get(key, given.get(key)) != given.get(key):
+                raise ValueError(f"a candidate cannot change `{key}`: both versions must face the same judge")
+        return given | {"candidate": _patched(given, changes | {"candidate": None})}
 
     @field_validator("criteria")
     @classmethod

@@ -34,12 +34,13 @@ answers = sa.Table(
     # Like `session_id`, "hashed-" and a keyed hash where the caller's id holds a personal value.
     sa.Column("request_id", sa.Text, nullable=False),
     # 2: the request's final answer. 1: its answer until a judge can be had.
-    # NULL: an outage reply, a run with no answer or no text, or the loser of a race. NULLs never collide.
+    # NULL: an outage reply, a trial, a run with no answer or no text, or the loser of a race. NULLs never collide.
     sa.Column("standing", sa.SmallInteger),
     # "answered"; or, when the caller got no answer, "cancelled", "rejected" (by a provider) or "lost" (a race).
     sa.Column("ending", sa.Text, nullable=False),
     # A keyed hash of the request's content.
     sa.Column("fingerprint", sa.Text, nullable=False),
+    # "live"; or, for a trial, "shadow" or "golden".
     sa.Column("purpose", sa.Text, nullable=False),
     sa.Column("task", sa.Text, nullable=False),
     sa.Column("version", sa.Text, sa.ForeignKey("versions.hash"), nullable=False),
@@ -165,4 +166,113 @@ totals = sa.Table(
     sa.Column("version", sa.Text, primary_key=True),
     # JSON: how many turns have each mark, and the sum of each amount.
     sa.Column("sums", sa.Text, nullable=False),
+)
+
+# Failures that ask the same thing. It holds no text, so that none outlives its answer.
+groups = sa.Table(
+    "failure_groups",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("task", sa.Text, nullable=False),
+    # A `GroupState`.
+    sa.Column("state", sa.SmallInteger, nullable=False),
+    # When it was last marked as fixed, unless an operator has set another state since.
+    sa.Column("fixed_time", sa.Double),
+    # The `Cause` that an operator gave.
+    sa.Column("cause", sa.SmallInteger),
+    sqlite_autoincrement=True,
+)
+
+# One row for each turn that shows a sign of failure.
+failures = sa.Table(
+    "failures",
+    metadata,
+    sa.Column("id", _ID, sa.ForeignKey("answers.id", ondelete="CASCADE"), primary_key=True, autoincrement=False),
+    # These three are its turn's.
+    sa.Column("hour", sa.BigInteger, nullable=False),
+    sa.Column("task", sa.Text, nullable=False),
+    sa.Column("version", sa.Text, nullable=False),
+    # Its user's hash, or else its session's or its request's id.
+    sa.Column("asker", sa.Text, nullable=False),
+    sa.Column("group_id", sa.Integer, sa.ForeignKey("failure_groups.id")),
+    # A `Cause`.
+    sa.Column("cause", sa.SmallInteger),
+    # "rules", "judge" or "operator"; "waiting" for the judge; or "new", when it or one of its signs is.
+    sa.Column("decided_by", sa.Text, nullable=False, index=True),
+    sa.Index("ix_failures_group_id", "group_id", "id"),
+)
+
+# Hashes of a question's words, each leading to the last group that had it.
+question_keys = sa.Table(
+    "question_keys",
+    metadata,
+    sa.Column("key", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column(
+        "group_id", sa.Integer, sa.ForeignKey("failure_groups.id", ondelete="CASCADE"), nullable=False, index=True
+    ),
+)
+
+# What the judge was asked to classify on each day.
+classifying = sa.Table(
+    "classifying",
+    metadata,
+    sa.Column("day", sa.Text, primary_key=True),
+    sa.Column("calls", sa.Integer, nullable=False),
+    sa.Column("cost_usd", sa.Double, nullable=False),
+)
+
+cases = sa.Table(
+    "golden_cases",
+    metadata,
+    sa.Column("task", sa.Text, primary_key=True),
+    sa.Column("id", sa.Text, primary_key=True),
+    # Of the user whose request it was made from.
+    sa.Column("user_hash", sa.Text),
+    # The `Case` message.
+    sa.Column("content", sa.LargeBinary, nullable=False),
+)
+
+images = sa.Table(
+    "golden_images",
+    metadata,
+    sa.Column("task", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("sha256", sa.Text, nullable=False),
+    sa.Column("data", sa.LargeBinary, nullable=False),
+)
+
+runs = sa.Table(
+    "golden_runs",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("task", sa.Text, nullable=False),
+    # A hash of the versions and of the cases.
+    sa.Column("subject", sa.Text, nullable=False, index=True),
+    # A random name for the work on it. Work that finds another name here has been taken over, and stops.
+    sa.Column("worker", sa.Text, nullable=False),
+    # When that work last showed that it is alive.
+    sa.Column("beat_time", sa.Double, nullable=False),
+    # The `GoldenRun` message.
+    sa.Column("content", sa.LargeBinary, nullable=False),
+)
+
+results = sa.Table(
+    "golden_results",
+    metadata,
+    sa.Column("run_id", sa.Integer, sa.ForeignKey("golden_runs.id"), primary_key=True, autoincrement=False),
+    sa.Column("case_id", sa.Text, primary_key=True),
+    # Its case's.
+    sa.Column("user_hash", sa.Text, index=True),
+    # The `CaseResult` message.
+    sa.Column("content", sa.LargeBinary, nullable=False),
+)
+
+# Only a task's latest row is in force.
+rollouts = sa.Table(
+    "rollouts",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("task", sa.Text, nullable=False),
+    # The `RolloutRecord` message.
+    sa.Column("content", sa.LargeBinary, nullable=False),
 )

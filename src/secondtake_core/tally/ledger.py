@@ -1,4 +1,4 @@
-"""The turns that one transaction works on, and the totals that change with them."""
+"""The turns that one transaction works on, and the totals and failures that change with them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
@@ -8,8 +8,8 @@ import msgspec
 import sqlalchemy as sa
 
 from secondtake_core.store.engine import insert_or_replace
-from secondtake_core.store.tables import totals, turns
-from secondtake_core.tally.turn import Turn
+from secondtake_core.store.tables import failures, totals, turns
+from secondtake_core.tally.turn import Turn, reasons_in
 
 _TURNS_LOOKED_BACK_ON = 10
 
@@ -64,8 +64,26 @@ class Ledger:
         for statement, rows in ((sa.insert(turns), new), (_UPDATE, changed)):
             if rows:
                 self._connection.execute(statement, rows)
+        self._queue_failures()
         if self._sums:
             self._add_to_totals()
+
+    def _queue_failures(self) -> None:
+        new, changed, gone = [], list[int](), list[int]()
+        for turn in self.changed():
+            before, now = reasons_in(self._as_stored.get(turn.id, (set(), None))[0]), reasons_in(turn.marks)
+            if now and not before:
+                row = {name: getattr(turn, name) for name in ("id", "hour", "task", "version")}
+                new.append(row | {"asker": turn.user_hash or turn.session_id or turn.request_id, "decided_by": "new"})
+            elif now != before:
+                (changed if now else gone).append(turn.id)
+        if new:
+            self._connection.execute(sa.insert(failures), new)
+        if changed:
+            undecided = sa.update(failures).where(failures.c.id.in_(changed), failures.c.decided_by != "operator")
+            self._connection.execute(undecided.values(decided_by="new"))
+        if gone:
+            self._connection.execute(sa.delete(failures).where(failures.c.id.in_(gone)))
 
     def _add_to_totals(self) -> None:
         for row in self._connection.execute(sa.select(totals).where(totals.c.hour.in_({key[0] for key in self._sums}))):

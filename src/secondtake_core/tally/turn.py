@@ -12,12 +12,18 @@ from secondtake_core.names import SOURCES, VERDICTS
 from secondtake_core.store.record import Record
 from secondtake_core.text.asking import is_courtesy
 from secondtake_core.usage import SIMULATED, total_usage
+from secondtake_core.wording import REASONS
 
 _LONGEST_QUESTION = 300
 _NO_TURN = {"cancelled": "cut", "rejected": "refused"}
 
 # Before the name of an amount, and of a time in seconds, among a total's marks.
 SUM, TOOK = "+", "took:"
+
+
+def reasons_in(marks: set[str]) -> set[str]:
+    # "No, not that" has no answer of its own: the turn that it rejects is the failure.
+    return set() if "rejection" in marks or "turn" not in marks else marks & REASONS.keys()
 
 
 @dataclass
@@ -115,6 +121,8 @@ def _answer_marks(record: Record, task: Task) -> set[str]:
         "courtesy": courtesy,
         "can_abstain": bool(abstains) and not courtesy and verdict not in ("blocked", "unavailable"),
         "attempt_failed": any(attempt.outcome not in (OUTCOME_OK, OUTCOME_CANCELLED) for attempt in attempts),
+        "unfaithful": any(one.criterion == FAITHFULNESS and one.value < one.threshold for one in chosen.scores),
+        "sourced": bool(answer.sources),
         "asked_back": answer.text.endswith(("?", "？")),
         "simulated": answer.model.startswith(SIMULATED),
         f"model:{answer.model}": bool(answer.model),

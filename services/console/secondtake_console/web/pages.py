@@ -10,10 +10,8 @@ from secondtake import NotFound
 from secondtake.v1 import console_pb2 as pb
 from secondtake.v1.feedback_pb2 import Feedback
 from secondtake_console import listing
-from secondtake_console.scope import Window
 from secondtake_console.web.rendering import CONSOLE, link, page, scope_of
 from secondtake_core.store.record import Record, feedback_on, records_by_id
-from secondtake_core.store.tables import versions
 from secondtake_core.traces import walk
 from secondtake_core.wording import NOTABLE
 
@@ -49,7 +47,7 @@ def by_key(part: pb.Figures) -> dict[str, pb.Figure]:
 @routes.get("/")
 async def overview(request: web.Request) -> web.Response:
     console = request.app[CONSOLE]
-    stats = await console.GetStats(pb.GetStatsRequest(scope=scope_of(request)))
+    stats = await console.monitoring.GetStats(pb.GetStatsRequest(scope=scope_of(request)))
     return page(
         request,
         "overview.html",
@@ -60,7 +58,7 @@ async def overview(request: web.Request) -> web.Response:
         headlines=_HEADLINES,
         columns=_COLUMNS,
         charts=[_chart(stats.days, *chart) for chart in _CHARTS],
-        tasks=await console.read(_tasks),
+        tasks=await console.books.task_names(),
     )
 
 
@@ -80,12 +78,8 @@ def _chart(days: Sequence[pb.Figures], title: str, kind: str, keys: Sequence[str
     return {"title": title, "kind": kind, "unit": figures[0][keys[0]].unit, "labels": labels, "series": series}
 
 
-def _tasks(connection: sa.Connection) -> Sequence[str]:
-    return connection.scalars(sa.select(versions.c.task).distinct().order_by(versions.c.task)).all()
-
-
 def list_request(request: web.Request) -> pb.ListAnswersRequest:
-    scope = Window.of(scope_of(request), request.app[CONSOLE].config.timezone).scope()
+    scope = request.app[CONSOLE].books.window(scope_of(request)).scope()
     mark, search, order, token = (request.query.get(name, "") for name in ("mark", "search", "order", "page"))
     return pb.ListAnswersRequest(scope=scope, mark=mark, search=search, order=order, page_token=token)
 
@@ -93,7 +87,7 @@ def list_request(request: web.Request) -> pb.ListAnswersRequest:
 @routes.get("/answers")
 async def answers(request: web.Request) -> web.Response:
     console, asked = request.app[CONSOLE], list_request(request)
-    found = await console.ListAnswers(asked)
+    found = await console.monitoring.ListAnswers(asked)
     return page(
         request,
         "answers.html",
@@ -102,13 +96,13 @@ async def answers(request: web.Request) -> web.Response:
         scope=asked.scope,
         simulated=any("simulated" in one.marks for one in found.answers),
         marks=_MARKS | ({asked.mark: asked.mark.replace("_", " ")} if asked.mark not in ("", *_MARKS) else {}),
-        tasks=await console.read(_tasks),
+        tasks=await console.books.task_names(),
     )
 
 
 @routes.get(r"/answers/{id:[1-9][0-9]{0,17}}")
 async def answer(request: web.Request) -> web.Response:
-    trace = (await request.app[CONSOLE].GetTrace(pb.GetTraceRequest(id=int(request.match_info["id"])))).trace
+    trace = (await request.app[CONSOLE].monitoring.GetTrace(pb.GetTraceRequest(id=int(request.match_info["id"])))).trace
     spans = list(walk(trace.root))
     start = min(span.start_time for _, span in spans)
     length = max(0.001, *(span.start_time + span.seconds - start for _, span in spans))
@@ -123,9 +117,17 @@ async def answer(request: web.Request) -> web.Response:
     )
 
 
+@routes.get("/trace")
+async def by_request_id(request: web.Request) -> web.Response:
+    found = await request.app[CONSOLE].monitoring.GetTrace(
+        pb.GetTraceRequest(request_id=request.query.get("request", ""))
+    )
+    raise web.HTTPSeeOther(f"/answers/{found.trace.id}")
+
+
 @routes.get(r"/sessions/{id:[1-9][0-9]{0,17}}")
 async def session(request: web.Request) -> web.Response:
-    turns = await request.app[CONSOLE].read(partial(_session, session=int(request.match_info["id"])))
+    turns = await request.app[CONSOLE].books.read(partial(_session, session=int(request.match_info["id"])))
     if not turns:
         raise NotFound("session", "no turn of this session is stored")
     return page(request, "session.html", turns=turns, simulated=any("simulated" in one.marks for one, _, _ in turns))

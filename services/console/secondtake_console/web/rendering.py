@@ -1,5 +1,6 @@
 """A template and its values to a page. Every value is escaped."""
 
+from collections import defaultdict
 from datetime import datetime
 from typing import Any
 from urllib.parse import urlencode
@@ -34,6 +35,7 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.globals.update(link=link, names=names, wording=wording)
 _TEMPLATES.filters.update(
+    pair=lambda value: (value, value),
     unit=wording.in_unit,
     value=wording.value_of,
     spent=wording.spent,
@@ -43,7 +45,7 @@ _TEMPLATES.filters.update(
 
 
 def page(request: web.Request, template: str, status: int = 200, **values: Any) -> web.Response:
-    zone = request.app[CONSOLE].config.timezone
+    zone = request.app[CONSOLE].books.config.timezone
 
     def when(moment: float, form: str = "%Y-%m-%d %H:%M:%S") -> str:
         return datetime.fromtimestamp(moment, zone).strftime(form)
@@ -52,6 +54,17 @@ def page(request: web.Request, template: str, status: int = 200, **values: Any) 
         {"simulated": False} | values, when=when, zone=zone, path=request.path
     )
     return web.Response(text=html, status=status, content_type="text/html", headers={"Cache-Control": "no-store"})
+
+
+def download(name: str, text: str) -> web.Response:
+    kind = "text/csv" if name.endswith(".csv") else "application/jsonl"
+    return web.Response(text=text, content_type=kind, headers={"Content-Disposition": f'attachment; filename="{name}"'})
+
+
+async def form_of(request: web.Request) -> defaultdict[str, str]:
+    """A form's text fields. One that it lacks is empty."""
+    fields = (await request.post()).items()
+    return defaultdict(str, {name: value.replace("\r\n", "\n") for name, value in fields if isinstance(value, str)})
 
 
 def scope_of(request: web.Request) -> Scope:

@@ -5,14 +5,17 @@ from pathlib import Path
 
 from aiohttp import web
 
+from secondtake.channel import MAX_MESSAGE_BYTES
 from secondtake_console.console import Console
-from secondtake_console.web import exports, pages
+from secondtake_console.web import exports, failure_pages, golden_pages, pages, rollout_pages
 from secondtake_console.web.rendering import CONSOLE, errors_as_pages
 from secondtake_core.web import serving_http
 
 
 def serve_pages(console: Console, host: str, port: int) -> AbstractAsyncContextManager[str]:
-    app = web.Application(middlewares=[errors_as_pages])
+    app = web.Application(middlewares=[errors_as_pages], client_max_size=MAX_MESSAGE_BYTES)
     app[CONSOLE] = console
-    app.add_routes([*pages.routes, *exports.routes, web.static("/static", Path(__file__).with_name("static"))])
+    for module in (pages, exports, failure_pages, golden_pages, rollout_pages):
+        app.add_routes(module.routes)
+    app.add_routes([web.static("/static", Path(__file__).with_name("static"))])
     return serving_http(host, port, app)

@@ -9,11 +9,11 @@ from secondtake.v1.retriever_pb2 import SearchRequest, SearchResponse
 from secondtake.v1.retriever_pb2_grpc import RetrieverServiceStub
 from secondtake_core.inputs import check_id
 from secondtake_core.privacy.detection import DEFAULT_DETECTOR
+from secondtake_core.rpc.retries import retried
 from secondtake_core.store.database import Database
 from secondtake_core.store.engine import insert_or_replace
 from secondtake_core.store.keyed_hash import KeyedHash
 from secondtake_core.store.tables import indexes
-from secondtake_router.peers import retried
 
 # Its own, since Secondtake's token would let the search read every answer.
 _TOKEN_VARIABLE = "SECONDTAKE_RETRIEVER_TOKEN"

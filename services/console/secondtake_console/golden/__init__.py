@@ -1,0 +1,1 @@
+"""Golden sets, and runs of versions against them."""

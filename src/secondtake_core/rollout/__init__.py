@@ -1,0 +1,1 @@
+"""What the router and the console both know of a rollout."""

@@ -1,0 +1,25 @@
+"""Calling a peer again."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+import grpc
+
+_Reply = TypeVar("_Reply")
+
+# gRPC's own retries skip large requests and begun streams. These reach another replica, or outlast a reconnect.
+_WAITS_BEFORE_RETRIES = (0.0, 0.15)
+# A connection that is being closed for its age can cancel a call that had just begun.
+_WORTH_RETRYING = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
+
+
+async def retried(call: Callable[[], Awaitable[_Reply]]) -> _Reply:
+    for wait in _WAITS_BEFORE_RETRIES:
+        try:
+            return await call()
+        except grpc.aio.AioRpcError as error:
+            if error.code() not in _WORTH_RETRYING:
+                raise
+        await asyncio.sleep(wait)
+    return await call()
