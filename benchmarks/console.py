@@ -75,8 +75,8 @@ async def fill(bench: Rig, config: Path, database: Path) -> None:
         connection.executemany(insert, copies(records, time.time()))
         connection.execute("INSERT INTO uncounted (answer_id) SELECT id FROM answers ORDER BY id")
     began = time.perf_counter()
-    await command("stats", "--config", config)
-    print(f"Counted {ANSWERS:,} answers in {time.perf_counter() - began:.0f} s.\n", flush=True)
+    await command("failures", "list", "--config", config)
+    print(f"Counted and grouped {ANSWERS:,} answers in {time.perf_counter() - began:.0f} s.\n", flush=True)
 
 
 async def command(*arguments: object) -> dict:
@@ -116,6 +116,9 @@ async def measure(config: Path, ready: dict[str, str]) -> float:
         "Answers, least faithful of all": f"/answers?{month}&mark=faithfulness&order=faithfulness",
         "Answers, a mark that none has": f"/answers?{month}&mark=handed_off",
         "Answers, a search that finds none": f"/answers?{month}&search=기숙사 case zebra",
+        "Failures, 7 days": "/failures",
+        "Failures, 31 days": f"/failures?{month}",
+        "A group of failures": "/failures/1",
         "Trace": f"/answers/{ANSWERS // 2}",
         "Session": f"/sessions/{ANSWERS // 2 // 3 * 3 + 1}",
     }

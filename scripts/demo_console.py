@@ -60,8 +60,8 @@ def script() -> Script:
         {"purpose": "rewrite", "contains": "그럼 복학은요?", "reply": "복학은 언제까지 신청하나요?", "delay": 0.2},
         {"purpose": "write", "reply": POOR, "share": 0.12, "delay": 0.4},
         *(rating(2, contains=f'output">\n{text}') for text in (POOR, "기숙사는 학교 안에")),
-        {"purpose": "classify", "contains": "기숙사는 학교 안에", "reply": "model_erred"},
-        {"purpose": "classify", "contains": "parking", "reply": "no_document"},
+        *({"purpose": "classify", "contains": text, "reply": "model_erred"} for text in ("학교 안에", "3 times")),
+        {"purpose": "classify", "reply": "no_document"},
         rating(4, share=0.3),
         rating(5),
     ]

@@ -143,6 +143,7 @@ async def test_the_judge_keeps_to_its_budget_and_an_operators_correction_wins(st
     assert "budget of 2 calls is spent" in (await services.console("ClassifyFailures")).problem
     gym, pool, _ = await groups(services)
     assert [CAUSES[one.cause] for one in (gym, pool)] == ["out_of_scope", "unknown"]
+    await complain(services, "Gym?")
     causes = await services.console("GetCauses")
     assert (causes.calls_today, causes.waiting) == (2, 1)
     assert causes.cost_usd_today > 0
@@ -152,7 +153,7 @@ async def test_the_judge_keeps_to_its_budget_and_an_operators_correction_wins(st
         sim.script(*rules)
         await services.ask("Gym?")
     listed = (await services.console("GetGroup", id=gym.id)).failures
-    assert [CAUSES[one.cause] for one in listed] == ["system_error", *["no_document"] * 4]
+    assert [CAUSES[one.cause] for one in listed] == ["system_error", *["no_document"] * 5]
 
 
 async def test_shares_their_weekly_change_and_the_list_for_content_writers(start):

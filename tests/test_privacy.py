@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness import rates, writes
+from harness import console_call, rates, writes
 from processes import run, running
 from retriever import Retriever
 from secondtake import AsyncClient, InvalidRequest, SecondtakeError, Verdict
@@ -105,7 +105,13 @@ async def test_no_value_leaves_by_any_field_on_any_path(config, sim, tmp_path, e
         for name, options in [*(("qa", options) for options in refused), (EVERYTHING, request("task"))]:
             with pytest.raises(SecondtakeError):
                 await client.answer(name, **options)
-        pages = ["/", "/answers", "/answers.csv", "/days.csv", "/metrics", "/sessions/1"]
+        sim.script({"purpose": "write", "reply": ECHO})
+        await console_call(addresses["router"], "AddCase", request_id=answer.request_id)
+        assert (await run("golden", "run", "--task", "qa", "--address", addresses["router"])).code == 0
+        await console_call(addresses["router"], "ClassifyFailures")
+        assert sim.calls("classify")
+        pages = ["/", "/answers", "/answers.csv", "/days.csv", "/metrics", "/sessions/1", "/failures", "/failures/1"]
+        pages += ["/failures.csv", "/golden", "/golden.csv?task=qa", "/golden/runs/1"]
         async with aiohttp.ClientSession(addresses["console"], raise_for_status=True) as http:
             shown = [await (await http.get(page)).read() for page in [*pages, *(f"/answers/{n}" for n in range(1, 9))]]
         traced = await run("trace", answer.request_id, "--address", addresses["router"], "--json")

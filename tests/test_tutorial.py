@@ -92,7 +92,7 @@ async def test_the_same_loop_in_the_console(desk, browser, tmp_path):
     await expect(browser.locator("h1")).to_have_text("Trace")
 
     desk.candidate(GOOD)
-    await open_page("Golden set")
+    await open_page("Golden")
     await browser.wait_for_load_state()
     assert (
         await browser.evaluate("Object.values(Chart.instances)[0].data.datasets.map(one => one.data.at(-1))")

@@ -14,7 +14,7 @@ from secondtake_core.config import Config
 from secondtake_core.inputs import check_id
 from secondtake_core.store.database import Database
 from secondtake_core.store.keyed_hash import KeyedHash, keyed_hash_for
-from secondtake_core.store.tables import versions
+from secondtake_core.store.tables import turns, versions
 from secondtake_core.tally.counting import catch_up
 from secondtake_core.versions import Version, task_named
 
@@ -47,6 +47,11 @@ class Books:
             lambda connection: connection.scalars(sa.select(versions.c.task).distinct()).all()
         )
         return list(dict.fromkeys([*self.config.tasks, *sorted(stored)]))
+
+    async def is_simulated(self) -> bool:
+        """Whether the simulator wrote one of the latest answers."""
+        latest = sa.select(turns.c.marks).order_by(turns.c.id.desc()).limit(20)
+        return await self.database.run(lambda connection: " simulated " in "".join(connection.scalars(latest)))
 
     def today(self) -> str:
         return str(datetime.now(self.config.timezone).date())

@@ -100,7 +100,7 @@ class Group(_message.Message):
     askers: _builtins.int
     """For how many users, or else sessions or requests."""
     cause: _cause_pb2.Cause.ValueType
-    """The cause that an operator gave, or else the commonest known one among its failures."""
+    """The cause that an operator gave, or else the commonest known one, if a fifth of its failures have it."""
     last_time: _builtins.float
     """When the latest was asked, in seconds since the Unix epoch."""
     @_builtins.property

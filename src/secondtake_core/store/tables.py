@@ -180,6 +180,10 @@ groups = sa.Table(
     sa.Column("fixed_time", sa.Double),
     # The `Cause` that an operator gave.
     sa.Column("cause", sa.SmallInteger),
+    # The judge's latest finding, the version that it was about, and when it was made.
+    sa.Column("judged_cause", sa.SmallInteger),
+    sa.Column("judged_version", sa.Text),
+    sa.Column("judged_time", sa.Double),
     sqlite_autoincrement=True,
 )
 

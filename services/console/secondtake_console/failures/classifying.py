@@ -1,5 +1,6 @@
 """Asking the judge for the causes that the rules leave open, within a daily budget."""
 
+import time
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,7 +14,7 @@ from secondtake_console.peers import Peers
 from secondtake_core.inputs import inputs_of, leave_out_dropped
 from secondtake_core.store.engine import insert_if_new, take_turn
 from secondtake_core.store.record import feedback_on, records_by_id
-from secondtake_core.store.tables import classifying, failures, turns
+from secondtake_core.store.tables import classifying, failures, groups, turns
 from secondtake_core.tally.counting import COUNTING_LOCK
 from secondtake_core.tally.turn import reasons_in
 from secondtake_core.usage import total_usage
@@ -28,6 +29,8 @@ _FAILURES_READ = 50
 @dataclass(frozen=True)
 class _Question:
     # The waiting failures that one call decides: a group's, under one version, up to its latest.
+    group: int
+    version: str
     about: sa.ColumnElement[bool]
     # None when the records hold no text to go by.
     request: ClassifyRequest | None
@@ -83,7 +86,7 @@ def _next_question(connection: sa.Connection, day: str, budget: int) -> _Questio
         within = sa.update(classifying).where(classifying.c.day == day, classifying.c.calls < budget)
         if not connection.execute(within.values(calls=classifying.c.calls + 1)).rowcount:
             return None
-    return _Question(about, request)
+    return _Question(row[0], row[1], about, request)
 
 
 def _request(connection: sa.Connection, ids: list[int]) -> ClassifyRequest | None:
@@ -120,6 +123,8 @@ def _decide(connection: sa.Connection, question: _Question, cause: Cause.ValueTy
     connection.execute(sa.update(classifying).filter_by(day=day).values(spent))
     if not cause:
         return 0
+    finding = {"judged_cause": cause, "judged_version": question.version, "judged_time": time.time()}
+    connection.execute(sa.update(groups).filter_by(id=question.group).values(finding))
     # The rules' guess is better than none.
-    decision = {"decided_by": "rules"} if cause == CAUSE_UNKNOWN else {"decided_by": "judge", "cause": cause}
+    decision = {"decided_by": "judge", "cause": failures.c.cause if cause == CAUSE_UNKNOWN else cause}
     return connection.execute(sa.update(failures).where(question.about).values(decision)).rowcount

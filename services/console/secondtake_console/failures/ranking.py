@@ -125,5 +125,6 @@ def _add_reasons_and_causes(connection: sa.Connection, found: dict[int, pb.Group
         for reason in reasons_in(set(marks.split())):
             found[group_id].reasons[reason] += count
     for group_id, counts in known.items():
-        commonest = counts.most_common(1)[0][0] if counts.total() else CAUSE_UNKNOWN
-        found[group_id].cause = found[group_id].cause or commonest
+        [(commonest, count)], group = counts.most_common(1), found[group_id]
+        # One odd failure does not explain the dozens beside it.
+        group.cause = group.cause or (commonest if 5 * count >= group.failures else CAUSE_UNKNOWN)

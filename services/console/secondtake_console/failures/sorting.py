@@ -1,11 +1,12 @@
 """Giving new failures their group and their cause. Any process may, at any time: they take turns."""
 
+import time
 from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
-from secondtake.v1.cause_pb2 import CAUSE_SYSTEM_ERROR
+from secondtake.v1.cause_pb2 import CAUSE_SYSTEM_ERROR, CAUSE_UNKNOWN
 from secondtake.v1.failures_pb2 import GROUP_STATE_FIXED, GROUP_STATE_OPEN
 from secondtake_console.failures.grouping import alike, keys_of
 from secondtake_console.failures.rules import cause_by_rules
@@ -16,13 +17,22 @@ from secondtake_core.tally.turn import reasons_in
 
 # With SQLite, answers wait to be stored while a batch is sorted.
 _BATCH = 200
+_SECONDS_A_FINDING_STANDS, _SECONDS_WITH_A_THUMB = 86_400, 3600
 
 # A follow-up is known by its rewritten form.
 QUESTION = sa.func.coalesce(sa.func.nullif(turns.c.query, ""), turns.c.question).label("question")
 WITH_TURNS = failures.join(turns, turns.c.id == failures.c.id)
 
 _NEW = (
-    sa.select(failures.c.id, failures.c.task, failures.c.group_id, turns.c.marks, turns.c.start_time, QUESTION)
+    sa.select(
+        failures.c.id,
+        failures.c.task,
+        failures.c.version,
+        failures.c.group_id,
+        turns.c.marks,
+        turns.c.start_time,
+        QUESTION,
+    )
     .select_from(WITH_TURNS)
     .where(failures.c.decided_by == "new")
     .order_by(failures.c.id)
@@ -58,10 +68,7 @@ def sort_some(connection: sa.Connection) -> bool:
     changes, reopened = [], set()
     for row in new:
         group = known[group_of[row.id]]
-        cause, certain = cause_by_rules(set(row.marks.split()))
-        decided_by = "rules" if certain else "waiting"
-        if group.cause and cause != CAUSE_SYSTEM_ERROR:
-            cause, decided_by = group.cause, "operator"
+        cause, decided_by = _cause_of(row, group)
         changes.append({"failure": row.id, "group_id": group.id, "cause": cause, "decided_by": decided_by})
         # A late thumb on an answer from before the fix says nothing about the fix.
         if group.state == GROUP_STATE_FIXED and row.start_time > group.fixed_time:
@@ -76,6 +83,24 @@ def sort_some(connection: sa.Connection) -> bool:
 def drop_empty_groups(connection: sa.Connection) -> None:
     take_turn(connection, COUNTING_LOCK)
     connection.execute(sa.delete(groups).where(~sa.exists().where(failures.c.group_id == groups.c.id)))
+
+
+def _cause_of(failure: Any, group: Any) -> tuple[int, str]:
+    """And who decided it."""
+    marks = set(failure.marks.split())
+    cause, certain = cause_by_rules(marks)
+    if group.cause and cause != CAUSE_SYSTEM_ERROR:
+        return group.cause, "operator"
+    if certain:
+        return cause, "rules"
+    # One busy group must not use up the judge's budget. A thumb may come with a comment, which is worth a new look.
+    stands = _SECONDS_WITH_A_THUMB if "thumbs_down" in marks else _SECONDS_A_FINDING_STANDS
+    if group.judged_version == failure.version and time.time() - group.judged_time < stands:
+        if group.judged_cause != CAUSE_UNKNOWN:
+            return group.judged_cause, "judge"
+        if "thumbs_down" not in marks:
+            return cause, "judge"
+    return cause, "waiting"
 
 
 def _grouped(connection: sa.Connection, rows: list[sa.Row[Any]]) -> dict[int, int | None]:

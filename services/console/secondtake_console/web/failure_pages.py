@@ -34,6 +34,7 @@ async def queue(request: web.Request) -> web.Response:
         found=found,
         causes=await console.failures.GetCauses(pb.GetCausesRequest(scope=found.scope)),
         scope=found.scope,
+        simulated=await console.books.is_simulated(),
         kept={"state": request.query.get("state", "open"), "cause": request.query.get("cause", "")},
         tasks=await console.books.task_names(),
     )

@@ -16,7 +16,15 @@ async def rollouts(request: web.Request) -> web.Response:
     statuses = (await console.rollouts.ListRollouts(pb.ListRolloutsRequest())).statuses
     busy = {one.rollout.task for one in statuses if one.rollout.stage in UNDER_WAY}
     idle = [task for task in await console.books.task_names() if task not in busy]
-    return page(request, "rollouts.html", statuses=statuses, busy=busy, idle=idle, next_share=next_share)
+    return page(
+        request,
+        "rollouts.html",
+        statuses=statuses,
+        busy=busy,
+        idle=idle,
+        next_share=next_share,
+        simulated=await console.books.is_simulated(),
+    )
 
 
 @routes.post("/rollouts/{action:start|advance|abort}")

@@ -25,6 +25,9 @@ def upgrade() -> None:
         sa.Column("state", sa.SmallInteger, nullable=False),
         sa.Column("fixed_time", sa.Double),
         sa.Column("cause", sa.SmallInteger),
+        sa.Column("judged_cause", sa.SmallInteger),
+        sa.Column("judged_version", sa.Text),
+        sa.Column("judged_time", sa.Double),
         sqlite_autoincrement=True,
     )
     op.create_table(
