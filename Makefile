@@ -7,13 +7,13 @@ PROTOC = $(BIN)/python -m grpc_tools.protoc -I protos \
 	--plugin=protoc-gen-mypy=$(BIN)/protoc-gen-mypy --plugin=protoc-gen-mypy_grpc=$(BIN)/protoc-gen-mypy_grpc \
 	--python_out=$(1) --grpc_python_out=$(1) --mypy_out=quiet:$(1) --mypy_grpc_out=quiet:$(1) protos/secondtake/v1/*.proto
 
-.PHONY: install demo demo-console test lint protos interop bench bench-console bench-grouping bench-guards bench-overlap bench-rollouts bench-similar drill lock
+.PHONY: install demo demo-console test test-cluster test-node lint protos release-protos interop bench bench-console bench-grouping bench-guards bench-limits bench-overlap bench-rollouts bench-similar drill lock
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/dev: pyproject.toml requirements.lock | $(BIN)/python
-	$(PIP) --editable '.[dev,postgres]'
+	$(PIP) --editable '.[dev,postgres,redis]'
 	@touch $@
 
 .venv/local: pyproject.toml requirements.lock | $(BIN)/python
@@ -31,12 +31,24 @@ demo-console: .venv/dev
 test: .venv/dev
 	$(BIN)/pytest -q --numprocesses 3
 
+STORAGE_TESTS := $(addprefix tests/test_,$(addsuffix .py,records cache figures failures golden rollouts))
+
+# Needs PostgreSQL's and Redis's servers. `make test` runs the same storage tests on SQLite.
+test-cluster: .venv/dev
+	$(BIN)/pytest -q --numprocesses 2 --postgres $(STORAGE_TESTS)
+	$(BIN)/pytest -q --numprocesses 2 -o addopts= tests/cluster
+
+test-node: .venv/dev
+	cd examples/typescript && npm install --no-audit --no-fund && npm run build
+	$(BIN)/pytest -q -o addopts= tests/node
+
 lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/buf lint
+	$(BIN)/buf breaking --against protos/released.binpb
 	@rm -rf build/stubs && mkdir -p build/stubs && $(call PROTOC,build/stubs)
 	@diff -r -x __pycache__ -x __init__.py build/stubs/secondtake/v1 src/secondtake/v1 \
 		|| { echo 'The generated stubs are stale: run `make protos`.'; exit 1; }
@@ -44,6 +56,10 @@ lint: .venv/dev
 protos: .venv/dev
 	rm -f src/secondtake/v1/*_pb2*
 	$(call PROTOC,src)
+
+# At each release, so that later changes are held to what was released.
+release-protos: .venv/dev
+	$(BIN)/buf build --exclude-source-info --output protos/released.binpb
 
 interop: .venv/dev
 	@test -f "$(GGUF)" || { echo 'Usage: make interop GGUF=model.gguf, with llama-server and grpcurl on PATH.'; exit 1; }
@@ -58,6 +74,9 @@ bench-console: .venv/dev
 
 bench-grouping: .venv/dev
 	$(BIN)/python benchmarks/grouping.py "$(DATA)"
+
+bench-limits: .venv/dev
+	$(BIN)/python benchmarks/limits.py
 
 bench-rollouts: .venv/dev
 	$(BIN)/python benchmarks/rollouts.py
@@ -86,5 +105,5 @@ drill: .venv/dev $(LITELLM)/bin/python
 
 lock: | $(BIN)/python
 	$(BIN)/python -m pip install --quiet uv
-	$(BIN)/uv pip compile --quiet --universal --extra dev --extra local --extra postgres --python-version 3.11 --no-header --no-annotate \
+	$(BIN)/uv pip compile --quiet --universal --extra dev --extra local --extra postgres --extra redis --python-version 3.11 --no-header --no-annotate \
 		pyproject.toml --output-file requirements.lock

@@ -5,36 +5,46 @@ x-service: &service
   restart: unless-stopped
   # A folder and not one file, so that the router still sees a config that an editor has replaced.
   volumes:
-    - ${SECONDTAKE_CONFIG_DIR:-./examples/campus}:/config:ro
+    - &config ${SECONDTAKE_CONFIG_DIR:-./examples/campus}:/config:ro
   # Longer than the drain, so that answers in flight are finished.
   stop_grace_period: 130s
 
 x-shared-environment: &shared-environment
   SECONDTAKE_CONFIG: /config/secondtake.yaml
-  SECONDTAKE_TOKEN: ${SECONDTAKE_TOKEN:?set it to a long random secret}
+  SECONDTAKE_SERVICE_TOKEN: ${SECONDTAKE_SERVICE_TOKEN:?set it to a long random secret}
+  SECONDTAKE_METRICS_TOKEN: ${SECONDTAKE_METRICS_TOKEN:-}
 
 x-provider-environment: &provider-environment
   <<: *shared-environment
   OPENAI_API_KEY: ${OPENAI_API_KEY:-}
   ANTHROPIC_API_KEY: ${ANTHROPIC_API_KEY:-}
+  SECONDTAKE_REDIS: redis://redis:6379
 
 x-database-environment: &database-environment
   <<: *shared-environment
   SECONDTAKE_DATABASE: postgresql://secondtake@postgres/secondtake
   PGPASSWORD: ${POSTGRES_PASSWORD:?set it to a long random secret}
   SECONDTAKE_HASH_KEY: ${SECONDTAKE_HASH_KEY:?set it to a long random secret, and keep it}
+  SECONDTAKE_OPERATOR_TOKEN: ${SECONDTAKE_OPERATOR_TOKEN:?set it to a long random secret}
 
 services:
   router:
     <<: *service
-    command: [serve, router, --host, 0.0.0.0, --port, "50051"]
+    command: [serve, router, --host, 0.0.0.0, --port, "50051", --http-port, "8080"]
+    volumes:
+      - *config
+      - spool:/spool
     environment:
       <<: *database-environment
+      # With `callers` in the config, list their variables in place of this one.
+      SECONDTAKE_TOKEN: ${SECONDTAKE_TOKEN:?set it to a long random secret}
+      SECONDTAKE_SPOOL: /spool/spool.db
       # Docker's DNS gives one address for each replica.
       SECONDTAKE_GENERATOR_ADDRESS: dns:///generator:50052
       SECONDTAKE_JUDGE_ADDRESS: dns:///judge:50053
     ports:
       - 127.0.0.1:50051:50051
+      - 127.0.0.1:8080:8080
     healthcheck:
       test: [CMD, python, -c, "import socket; socket.create_connection(('127.0.0.1', 50051))"]
       interval: 5s
@@ -72,6 +82,12 @@ services:
     depends_on:
       postgres: {condition: service_healthy}
 
+  redis:
+    image: redis:8
+    restart: unless-stopped
+    # It holds only the last minute's counts.
+    command: [redis-server, --save, ""]
+
   postgres:
     image: postgres:17
     restart: unless-stopped
@@ -88,3 +104,4 @@ services:
 
 volumes:
   answers:
+  spool:

@@ -10,6 +10,7 @@ from harness import Services, Sim, write_config
 from otlp import Receiver
 from secondtake import AsyncClient
 from secondtake_cli.stack import stack
+from servers import postgres_server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 settings.load_profile("seeded")
@@ -19,9 +20,28 @@ settings.load_profile("seeded")
 def no_settings_from_outside(monkeypatch):
     """A developer's own keys must never be spent by a test, and no model is downloaded."""
     for name in list(os.environ):
-        if name.startswith(("OPENAI_", "ANTHROPIC_", "SECONDTAKE_", "OTEL_")) or name.lower().endswith("_proxy"):
+        if name.startswith(
+            ("OPENAI_", "ANTHROPIC_", "SECONDTAKE_", "OTEL_", "LANGCHAIN_", "LANGSMITH_")
+        ) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="Store in a PostgreSQL server, and not in SQLite.")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with postgres_server() as server:
+        yield server
+
+
+@pytest.fixture(autouse=True)
+def chosen_database(request, monkeypatch, no_settings_from_outside):
+    if request.config.getoption("--postgres") and {"config", "tmp_path"} & {*request.fixturenames}:
+        monkeypatch.setenv("SECONDTAKE_DATABASE", request.getfixturevalue("postgres").new_database())
+        monkeypatch.setenv("SECONDTAKE_HASH_KEY", "a key for tests")
 
 
 @pytest.fixture
@@ -71,7 +91,7 @@ def start(config, exits):
 
     async def start(task=None, path=None, **sections):
         path = path or config(task, **sections)
-        addresses = await exits.enter_async_context(stack(path, console_port=0))
+        addresses = await exits.enter_async_context(stack(path, console_port=0, http_port=0))
         return Services(await exits.enter_async_context(AsyncClient(addresses.router)), addresses, path)
 
     return start

@@ -3,15 +3,17 @@
 import asyncio
 import io
 import json
+import os
 import socket
-import sqlite3
-from contextlib import closing
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import aiohttp
 import grpc
 import pytest
+import sqlalchemy as sa
 from PIL import Image
 
 from secondtake import AsyncClient
@@ -25,7 +27,13 @@ from secondtake.v1.rollout_pb2_grpc import RolloutServiceStub
 from secondtake.v1.trial_pb2 import GetVersionsRequest
 from secondtake.v1.trial_pb2_grpc import TrialServiceStub
 from secondtake_cli.stack import Addresses
+from secondtake_core.config import load_config
+from secondtake_core.rpc.server import serving
+from secondtake_core.security import Security
+from secondtake_core.store.tables import metadata
 from secondtake_core.traces import walk
+from secondtake_router.assembly import open_router
+from secondtake_router.service import router_service
 from secondtake_sim import Script, Simulator
 
 ROOT = Path(__file__).parent.parent
@@ -91,6 +99,17 @@ async def console_call(address, method, **fields):
         return await getattr(stub(channel), method)(getattr(messages, f"{method}Request")(**fields))
 
 
+@asynccontextmanager
+async def lone_router(path, generator, judge):
+    """A client of a router with no console beside it."""
+    async with (
+        open_router(load_config(path), path, generator, judge, Security()) as (desk, _),
+        serving([router_service(desk, Security())], "127.0.0.1", 0, Security()) as address,
+        AsyncClient(address) as client,
+    ):
+        yield client
+
+
 async def refusal(call):
     """What a failed gRPC call says."""
     with pytest.raises(grpc.aio.AioRpcError) as raised:
@@ -140,27 +159,46 @@ class Services:
     async def trace(self, answer):
         return (await self.console("GetTrace", request_id=answer.request_id)).trace
 
+    async def front(self, path, body=None, token="", **headers):
+        """Calls the HTTP front, with a POST if there is a body."""
+        sent = {"data": body} if isinstance(body, bytes | io.BytesIO) else {"json": body}
+        headers["Authorization"] = f"Bearer {token}"
+        async with aiohttp.request(
+            "GET" if body is None else "POST", self.addresses.http + path, headers=headers, **sent
+        ) as response:
+            is_json = response.content_type == "application/json"
+            return SimpleNamespace(
+                status=response.status,
+                headers=response.headers,
+                body=await (response.json() if is_json else response.text()),
+            )
+
     async def page(self, path, status=200, **options):
         async with aiohttp.request(options.pop("method", "GET"), self.addresses.console + path, **options) as response:
             assert response.status == status, await response.text()
             return await response.text()
 
-    def sql(self, statement, *values):
-        with closing(sqlite3.connect(self.database, timeout=20)) as connection, connection:
-            return connection.execute(statement, values).fetchall()
-
-    def script(self, statements):
-        with closing(sqlite3.connect(self.database, timeout=20)) as connection:
-            connection.executescript(statements)
-
-    @property
-    def database(self):
-        return self.config.parent / ".secondtake" / "secondtake.db"
+    def sql(self, *statements, **values):
+        """Runs them in one transaction, and returns the last one's rows."""
+        return sql(load_config(self.config).database, *statements, **values)
 
     def rows(self, table="answers"):
-        with closing(sqlite3.connect(self.database)) as connection:
-            connection.row_factory = sqlite3.Row
-            return [dict(row) for row in connection.execute(f"SELECT * FROM {table}")]
+        return [row._asdict() for row in self.sql(f"SELECT * FROM {table} ORDER BY 1")]
+
+    def stored_bytes(self):
+        """SQLite's files as they are; or PostgreSQL's rows, whose files keep what is deleted until a vacuum."""
+        if "SECONDTAKE_DATABASE" not in os.environ:
+            return b"".join(path.read_bytes() for path in (self.config.parent / ".secondtake").iterdir())
+        cells = (cell for table in metadata.tables for row in self.rows(table) for cell in row.values())
+        return b"".join(cell if isinstance(cell, bytes) else str(cell).encode() for cell in cells)
+
+
+def sql(url, *statements, **values):
+    url = url.replace("postgresql:", "postgresql+psycopg:")
+    options = {"connect_args": {"timeout": 20}} if url.startswith("sqlite") else {}
+    with sa.create_engine(url, poolclass=sa.NullPool, **options).begin() as connection:
+        results = [connection.execute(sa.text(statement), values) for statement in statements]
+        return results[-1].all() if results[-1].returns_rows else None
 
 
 def span(trace, name):

@@ -106,8 +106,9 @@ def test_a_file_as_a_spreadsheet_saves_it_is_the_clean_one(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("question,answer,faithful\nA?,B,yes\nA?,C,perhaps", "line 3: `faithful` is 'perhaps'"),
-        ("question,answer,faithful\nA?,,yes", "line 2: has no `answer`"),
+        ("context,answer,faithful\nA,B,yes\nA,C,perhaps", "line 3: `faithful` is 'perhaps'"),
+        ("context,answer,faithful\nA,,yes", "line 2: has no `answer`"),
+        ("question,source,answer,faithful\nA?,B,C,yes", "line 2: has no `context`"),
         ("question,answer\nA?,B", "line 2: has no label"),
     ],
 )

@@ -96,7 +96,7 @@ async def test_bad_input_gets_one_line_and_no_provider_call(config, sim, tmp_pat
             refused(["up", "--grpc-port", port], f"cannot listen on 127.0.0.1:{port}: Address already in use"),
             refused(["simulate", "--port", port], "Address already in use"),
             refused(["serve", "judge", "--config", "keyless.yaml", "--port", 0], "set OPENAI_API_KEY or ANTHROPIC"),
-            refused(["serve", "router", "--host", "0.0.0.0", "--port", 0], "SECONDTAKE_TOKEN must be set"),
+            refused(["serve", "router", "--host", "0.0.0.0", "--port", 0], "tokens must be set"),
             refused(["init"], "already exists"),
         )
     assert not sim.received

@@ -3,14 +3,13 @@
 import asyncio
 import re
 import signal
-import socket
-import struct
 import sys
 
 import pytest
 from ruamel.yaml import YAML
 
 from harness import ROOT, free_port, until
+from name_server import resolving
 from processes import running
 from secondtake import AsyncClient
 
@@ -18,36 +17,22 @@ SERVICES = YAML(typ="safe").load(ROOT / "docker-compose.yml")["services"]
 HOSTS = {"generator": ["127.0.0.2"], "judge": ["127.0.0.3", "127.0.0.4", "127.0.0.5"]}
 OPERATORS_VARIABLES = {
     "SECONDTAKE_TOKEN": "t",
+    "SECONDTAKE_SERVICE_TOKEN": "s",
+    "SECONDTAKE_OPERATOR_TOKEN": "o",
     "SECONDTAKE_HASH_KEY": "h",
     "POSTGRES_PASSWORD": "p",
     "OPENAI_API_KEY": "k",
 }
 
 
-class Dns(asyncio.DatagramProtocol):
-    """Answers as Docker's resolver does: one A record for each replica of a service."""
-
-    def connection_made(self, transport):
-        self.transport = transport
-
-    def datagram_received(self, query, sender):
-        end = query.index(0, 12) + 5
-        name, wants_a = query[13 : 13 + query[12]].decode(), query[end - 4 : end - 2] == b"\0\1"
-        hosts = HOSTS.get(name, []) if wants_a else []
-        records = [struct.pack("!HHHIH", 0xC00C, 1, 1, 1, 4) + socket.inet_aton(host) for host in hosts]
-        header = query[:2] + struct.pack("!HHHHH", 0x8180, 1, len(records), 0, 0)
-        self.transport.sendto(header + query[12:end] + b"".join(records), sender)
-
-
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has all of 127.0.0.0/8 on loopback")
 async def test_three_judges_share_the_work_and_one_can_leave(sim, tmp_path, exits):
-    dns, _ = await asyncio.get_running_loop().create_datagram_endpoint(Dns, local_addr=("127.0.0.1", 0))
-    exits.callback(dns.close)
     here = {
         "/config": str(ROOT / "examples" / "campus"),
-        "dns:///": f"dns://127.0.0.1:{dns.get_extra_info('sockname')[1]}/",
+        "/spool/": f"{tmp_path}/",
+        "dns:///": await exits.enter_async_context(resolving(HOSTS)),
         "postgresql://secondtake@postgres/secondtake": f"sqlite:///{tmp_path}/answers.db",
-        **{port: str(free_port()) for port in ("50051", "50052", "50053")},
+        **{port: str(free_port()) for port in ("50051", "50052", "50053", "8080")},
     }
 
     def local(value, host):
@@ -81,4 +66,7 @@ async def test_three_judges_share_the_work_and_one_can_leave(sim, tmp_path, exit
 
 def test_only_router_and_console_are_published_and_only_the_others_hold_provider_keys():
     assert [name for name, service in SERVICES.items() if "ports" in service] == ["router", "console"]
-    assert [name for name, one in SERVICES.items() if "OPENAI_API_KEY" in one["environment"]] == ["generator", "judge"]
+    assert [name for name, one in SERVICES.items() if "OPENAI_API_KEY" in one.get("environment", ())] == [
+        "generator",
+        "judge",
+    ]

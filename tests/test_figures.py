@@ -29,10 +29,8 @@ JUDGING = {"tokens": {"input": 50, "output": 1}}
 
 def recount(services):
     """Has the stored answers counted anew, after a test has changed their times."""
-    services.script(
-        "BEGIN IMMEDIATE; DELETE FROM turns; DELETE FROM totals; DELETE FROM uncounted;"
-        "INSERT INTO uncounted (answer_id) SELECT id FROM answers ORDER BY id; COMMIT"
-    )
+    emptied = (f"DELETE FROM {table}" for table in ("uncounted", "turns", "totals", "failures"))
+    services.sql(*emptied, "INSERT INTO uncounted (answer_id) SELECT id FROM answers ORDER BY id")
 
 
 async def a_scripted_day(services, sim):
@@ -97,7 +95,7 @@ async def test_a_scripted_day_gives_the_same_figures_everywhere(start, sim):
     await a_scripted_day(services, sim)
     # Yesterday, two seconds apart; the nth answer took n tenths of a second.
     noon = datetime.now(UTC).replace(hour=12) - timedelta(1)
-    services.sql("UPDATE answers SET start_time = ? + 2 * id, seconds = id / 10.0", noon.timestamp())
+    services.sql("UPDATE answers SET start_time = :noon + 2 * id, seconds = id / 10.0", noon=noon.timestamp())
     recount(services)
 
     stats = await services.console("GetStats")
@@ -300,7 +298,7 @@ async def test_days_follow_the_time_zone_even_when_it_is_changed(start):
     services = await start()
     await services.ask()
     evening = datetime.now(UTC).replace(hour=20, minute=5) - timedelta(2)
-    services.sql("UPDATE answers SET start_time = ?", evening.timestamp())
+    services.sql("UPDATE answers SET start_time = :evening", evening=evening.timestamp())
     recount(services)
     for zone, days_later in (("UTC", 0), ("Asia/Seoul", 1)):
         services, day = await start(timezone=zone), str(evening.date() + timedelta(days_later))
@@ -316,7 +314,7 @@ async def test_records_expire_and_totals_stay(start):
     old, _ = await services.ask(), await services.ask("And the gym?")
     await services.client.submit_feedback(old.request_id, "up")
     before = await services.figures()
-    services.sql("UPDATE answers SET start_time = ? WHERE id = 1", time.time() - 31 * 86_400)
+    services.sql("UPDATE answers SET start_time = :old WHERE id = 1", old=time.time() - 31 * 86_400)
     services.sql("UPDATE cache SET created = created - 31 * 86400")
     services = await start()
     await until(lambda: len(services.rows()) == 1)
@@ -332,7 +330,7 @@ async def test_forget_erases_one_user_everywhere(start, sim):
     others = await services.ask(user_id="u-2")
     forgotten = await run("forget", "u-1", "--config", services.config, "--json")
     assert json.loads(forgotten.out) == {"answers": 1, "cache_entries": 1}
-    assert b"ebra" not in b"".join(path.read_bytes() for path in services.database.parent.iterdir())
+    assert b"ebra" not in services.stored_bytes()
     assert (await services.client.get_answer(others.request_id)).passed
     assert ((await services.figures())["turns"], len(services.rows("cache"))) == (2, 1)
 

@@ -142,6 +142,14 @@ async def test_an_outage_is_no_pass_even_where_abstaining_is_expected(start, sim
     assert (grades(found), found.run.passed) == ({"one": "unjudged", "other": "unjudged"}, False)
 
 
+async def test_a_gate_does_not_pass_on_requests_that_both_versions_refuse(start):
+    services = await start({"steps": [{"system": "{{ campus }}"}], "candidate": {"deadline": 60}})
+    await put(services, one={})
+    found = await services.golden_run(base="live")
+    assert (found.run.passed, found.run.changes["unjudged"]) == (False, 1)
+    assert "needs the variable 'campus'" in found.results[0].trials[0].problems[0]
+
+
 async def test_an_interrupted_run_resumes_without_paying_twice(start, config, sim):
     path = config()
     sim.script(says("slow", "Late.", delay=1))
@@ -185,13 +193,20 @@ async def test_a_failure_becomes_a_masked_case_that_goes_with_its_user(start, si
     [group] = (await services.console("ListGroups")).groups
     case = (await services.console("AddCase", group=group.id, expected={"reference": f"Call {secrets[2]}."})).case
     assert (case.question, case.documents[0].text) == ("I am [EMAIL_A], [MOBILE_A]. My fee?", "Fees: none.")
-    await services.console("PutCases", task="qa", cases=[{"id": case.id, "question": f"{case.question} Edited."}])
+    again = (await services.console("AddCase", group=group.id, expected={"must": ["none"]})).case
+    assert (again.id, again.expected.reference, *again.expected.must) == (case.id, case.expected.reference, "none")
+    assert "personal value" in await refusal(
+        services.console("AddCase", group=group.id, expected={"must_not": secrets[1:2]})
+    )
+    cases = [{"id": "renamed", "question": case.question}]
+    await services.console("PutCases", task="qa", cases=cases, replace=True)
+    await services.console("PutCases", task="qa", cases=[{"id": "renamed", "question": f"{case.question} Edited."}])
     await put(services, other={})
     found = await services.golden_run()
-    stored = b"".join(path.read_bytes() for path in services.database.parent.iterdir())
+    stored = services.stored_bytes()
     assert not any(secret.encode() in stored for secret in secrets)
     assert (await services.console("Forget", user_id="kim")).cases == 1
-    assert b"My fee" not in b"".join(path.read_bytes() for path in services.database.parent.iterdir())
+    assert b"My fee" not in services.stored_bytes()
     assert list(grades(await services.console("GetRun", id=found.run.id))) == ["other"]
 
 
@@ -258,7 +273,7 @@ def test_a_wrong_set_is_refused_by_row_and_cause(text, message):
 texts = st.text("ab가 =+-@'\"[]|,;\t\n", min_size=1, max_size=8).map(str.strip).filter(bool)
 
 
-@given(texts, st.lists(texts, max_size=3), texts)
+@given(texts, st.lists(texts, max_size=3, unique=True), texts)
 def test_an_exported_set_imports_as_it_was(question, facts, other):
     case = Case(
         id="1",
@@ -283,6 +298,9 @@ def test_an_exported_set_imports_as_it_was(question, facts, other):
         ("See the rule [1].", "1", False),
         ("We reopen soon.", "open", False),
         ("Ten BOOKS.", "book", True),
+        ("You need **140** credits.", "140 credits", True),
+        ("Days 10–12", "10-12", True),
+        ("휴학은 불가능합니다", "가능", False),
     ],
 )
 def test_facts_are_found_however_they_are_typed_and_never_inside_another(text, fact, stated):

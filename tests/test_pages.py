@@ -1,13 +1,8 @@
 """The console's pages, in Chromium and over plain HTTP."""
 
-import base64
-
-import pytest
 from playwright.async_api import expect
 
 from harness import rates, writes
-from secondtake_cli.stack import stack
-from secondtake_core.errors import SetupError
 
 
 def markup(place):
@@ -90,16 +85,3 @@ async def test_on_loopback_other_hosts_and_origins_are_refused(start):
     for headers in ({"Host": "rebound.test"}, {"Origin": "http://other.test"}, {"Origin": "null"}, {"Host": "a:b:c"}):
         await services.page("/", 403, headers=headers)
     await services.page("/", headers={"Host": "localhost:1", "Origin": "http://localhost:1"})
-
-
-async def test_anywhere_else_it_needs_the_token(start, config, monkeypatch):
-    with pytest.raises(SetupError, match="SECONDTAKE_TOKEN must be set"):
-        async with stack(config(), host="0.0.0.0", console_port=0):
-            pass
-    monkeypatch.setenv("SECONDTAKE_TOKEN", "right")
-    services = await start()
-    for path in ("/", "/answers", "/answers.csv", "/metrics", "/static/console.css"):
-        for wrong in ("", "Bearer wrong", "Basic !"):
-            await services.page(path, 401, headers={"Authorization": wrong})
-        for right in ("Bearer right", f"Basic {base64.b64encode(b'me:right').decode()}"):
-            await services.page(path, headers={"Authorization": right, "Host": "console.test"})

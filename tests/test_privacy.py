@@ -225,7 +225,7 @@ async def test_a_task_that_stores_no_text_keeps_its_figures(start, sim):
     assert (await services.ask("Platypus?", **options)).text == answer.text
     with pytest.raises(InvalidRequest, match="other content"):
         await services.ask("Other?", **options)
-    on_disk = b"".join(path.read_bytes() for path in services.database.parent.iterdir())
+    on_disk = services.stored_bytes()
     assert not re.search(b"Quokka|gave 77|numbat|Wombat|Platypus|dingo", on_disk)
 
 

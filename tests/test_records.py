@@ -2,15 +2,18 @@
 
 import asyncio
 import hashlib
+import json
+import os
+import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from harness import image_bytes, rates, until, writes
-from secondtake import InvalidRequest, NotFound, Unavailable, Verdict
+from harness import image_bytes, lone_router, rates, sql, until, writes
+from secondtake import InvalidRequest, NotFound, Overloaded, Unavailable, Verdict
 from secondtake.v1.router_pb2 import AnswerRequest, AnswerResponse
 from secondtake_core.errors import SetupError
 from secondtake_core.store import tables
@@ -35,7 +38,7 @@ async def test_both_takes_are_stored_before_the_reply(start, sim):
     assert (row["purpose"], row["session_id"], row["version"]) == ("live", "s1", answer.task_version)
     assert AnswerRequest.FromString(row["request"]).filters == {"year": "2027"}
     assert row["image_hashes"] == hashlib.sha256(photo).hexdigest()
-    on_disk = b"".join(path.read_bytes() for path in services.database.parent.iterdir())
+    on_disk = services.stored_bytes()
     assert b"student-77" not in on_disk
     assert photo[-60:] not in on_disk
 
@@ -126,14 +129,73 @@ async def test_an_unknown_id_is_not_found(start):
         await (await start()).client.get_answer("nothing")
 
 
-async def test_an_answer_that_cannot_be_stored_is_not_returned(start):
-    services = await start()
-    with closing(sqlite3.connect(services.database, isolation_level=None)) as connection:
-        connection.execute("ALTER TABLE answers RENAME TO away")
-        with pytest.raises(Unavailable, match="the database failed"):
+@contextmanager
+def without_its_table(services):
+    services.sql("ALTER TABLE answers RENAME TO away")
+    yield
+    services.sql("ALTER TABLE away RENAME TO answers")
+
+
+async def test_answers_go_on_while_the_database_fails_and_are_stored_once_it_is_back(start, sim):
+    services = await start({"cache": {"ttl": 60}})
+    before = await services.ask("Before?", request_id="before")
+    with without_its_table(services):
+        first = await services.ask("During?", request_id="during")
+        assert (await services.ask("During?", request_id="during")).response == first.response
+        assert (await services.client.get_answer("during")).passed
+        with pytest.raises(Unavailable, match="the database is unavailable"):
+            await services.client.submit_feedback("before", "up")
+    await until(lambda: len(services.rows()) == 2)
+    assert len(sim.calls("write")) == 2
+    assert (await services.ask("Before?", request_id="before")).response == before.response
+    assert (await services.figures())["turns"] == 2
+
+
+async def test_a_spool_outlives_its_router_is_replayed_once_and_honours_an_erasure(start, config, sim, tmp_path):
+    services, path = await start(), tmp_path / "other.yaml"
+    path.write_text(json.dumps(json.loads(services.config.read_text()) | {"spool": "other/spool.db"}))
+    peers = (services.addresses.generator, services.addresses.judge)
+    sim.script(*writes("Never delivered."))
+    await services.ask(request_id="repeated")
+    with without_its_table(services):
+        async with lone_router(path, *peers) as client:
+            for name in ("stays", "leaves"):
+                await client.answer("qa", f"Who {name}?", request_id=name, user_id=f"user-{name}")
+            sim.script(*writes("Delivered."))
+            await client.answer("qa", "When does the library close?", request_id="repeated")
+    await services.console("Forget", user_id="user-leaves")
+    shutil.copytree(tmp_path / "other", tmp_path / "copy")
+    for _ in range(2):
+        async with lone_router(path, *peers):
+            pass
+        assert b"Who" not in b"".join(file.read_bytes() for file in (tmp_path / "other").iterdir())
+        shutil.copytree(tmp_path / "copy", tmp_path / "other", dirs_exist_ok=True)
+    assert [(row["request_id"], row["ending"]) for row in services.rows()] == [
+        ("repeated", "lost"),
+        ("stays", "answered"),
+        ("repeated", "answered"),
+    ]
+    assert (await services.client.get_answer("repeated")).text == "Delivered."
+
+
+async def test_with_the_spool_full_a_request_is_refused_before_it_is_paid_for(start, sim):
+    services = await start(spool_megabytes=0.01)
+    with without_its_table(services):
+        await services.ask()
+        with pytest.raises(Overloaded, match="the spool is full"):
             await services.ask()
-        connection.execute("ALTER TABLE away RENAME TO answers")
-    assert (await services.ask()).passed
+    assert len(sim.calls("write")) == 1
+    await until(services.rows)
+
+
+async def test_an_answer_that_can_be_stored_nowhere_is_not_returned(start, tmp_path):
+    services = await start(spool="volume/spool.db")
+    if (tmp_path / "volume").exists():
+        sql(f"sqlite:///{tmp_path}/volume/spool.db", "DROP TABLE versions")
+    else:
+        (tmp_path / "volume").touch()
+    with without_its_table(services), pytest.raises(Unavailable):
+        await services.ask()
 
 
 async def test_many_answers_at_once_are_all_stored(start):
@@ -144,7 +206,7 @@ async def test_many_answers_at_once_are_all_stored(start):
 
 
 def test_the_migrations_give_todays_tables(tmp_path):
-    engine = open_database(f"sqlite:///{tmp_path}/new/100% 새.db")
+    engine = open_database(os.environ.get("SECONDTAKE_DATABASE") or f"sqlite:///{tmp_path}/new/100% 새.db")
     with engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
     engine.dispose()

@@ -184,6 +184,7 @@ async def test_an_empty_search_abstains_and_an_attack_is_never_searched_for(star
 
 async def test_an_outside_search_gets_the_query_restored_and_a_token_of_its_own(start, outside, monkeypatch):
     monkeypatch.setenv("SECONDTAKE_TOKEN", "ours")
+    monkeypatch.setenv("SECONDTAKE_OPERATOR_TOKEN", "the operator's")
     monkeypatch.setenv("SECONDTAKE_RETRIEVER_TOKEN", "theirs")
     services = await start({"retrieve": {"address": outside.address, "candidates": 7, "filters": {"campus": "north"}}})
     answer = await services.ask("김민수 교수님 연구실", filters={"year": 2025})

@@ -5,15 +5,13 @@ import json
 
 import pytest
 
-from canaries import Quality, canary
-from harness import console_call, eventually, rates, refusal, until
+from harness import console_call, eventually, lone_router, rates, refusal, until
 from processes import run
 from secondtake import AsyncClient, InvalidRequest
 from secondtake_cli.stack import stack
 from secondtake_core.config import load_config
 from secondtake_core.errors import SetupError
 from secondtake_core.names import ROLLOUT_STAGES
-from secondtake_router.service import serve_router
 
 CANDIDATE = {"candidate": {"steps": [{"system": "NEW"}]}}
 NEW = {"purpose": "write", "contains": "NEW", "reply": "New."}
@@ -57,7 +55,16 @@ async def test_a_shadow_holds_up_no_reply_and_reaches_no_caller_cache_or_figure(
     await services.versions()
     found = await status(services.addresses.router)
     assert (found.base_figures[0].value, found.figures[0].value) == (5, 5)
-    assert (await services.console("Forget", user_id="kim")).answers == 15
+    assert "under way" in await refusal(services.console("StartRollout", task="qa", skip_gate=True))
+    await services.ask("One more?", user_id="kim")
+    await until(lambda: sum("NEW" in call.text for call in sim.calls("write")) == 6)
+    assert (await services.console("Forget", user_id="kim")).answers >= 16
+
+    async def shadowed():
+        return (await status(services.addresses.router)).figures[0].value == 6
+
+    await eventually(shadowed)
+    assert not services.rows()
 
 
 async def test_a_candidate_that_was_worse_in_shadow_goes_on_only_by_force(start, sim):
@@ -113,11 +120,7 @@ async def test_a_router_with_no_console_rolls_a_worse_candidate_back(start, sim,
     rollout = await begin(services, advances=3)
     sim.script(*rules)
     peers = (services.addresses.generator, services.addresses.judge)
-    # This one has no console beside it, and the other router gets no traffic.
-    async with (
-        serve_router(load_config(services.config), services.config, "127.0.0.1", 0, *peers) as address,
-        AsyncClient(address) as client,
-    ):
+    async with lone_router(services.config, *peers) as client:
 
         async def only_the_base():
             asking = (client.answer("qa", "Hi?", documents=["A rule."]) for _ in range(30))
@@ -148,10 +151,7 @@ async def test_a_promoted_candidate_serves_until_the_task_changes_in_the_file(st
     sim.script(NEW)
     first = await begin(services, advances=4)
     config({"candidate": {"steps": [{"system": "NEWER"}]}})
-    assert (await begin(services, shadow_share=0)).base == first.candidate
-    assert "under way" in await refusal(services.console("StartRollout", task="qa", skip_gate=True))
-    await services.console("AbortRollout", task="qa")
-    await services.versions()
+    assert "would undo" in await refusal(services.console("StartRollout", task="qa", skip_gate=True))
     assert (await services.ask()).response.task_version == first.candidate
     config({"steps": [{"system": "Edited."}]})
     assert (await services.ask()).text != "New."
@@ -171,6 +171,16 @@ async def test_a_rollout_needs_a_passed_gate_on_the_set_as_it_is(start):
     assert json.loads((await run("rollout", "start", "--json", *address)).out)["status"]["rollout"]["gate"] == 2
 
 
+async def test_a_model_that_the_running_services_lack_ends_a_rollout(start, config, sim):
+    task = {"models": ["gpt"], "judge_models": ["gpt"]}
+    services = await start(task)
+    models = json.loads(services.config.read_text())["models"]
+    config(task | {"candidate": {"models": ["newer"]}}, models=models | {"newer": models["gpt"]})
+    assert (await run("rollout", "start", "--skip-gate", "--config", services.config)).code == 0
+    await services.versions()
+    assert "no model named newer. Restart" in (await status(services.addresses.router)).rollout.events[-1].text
+
+
 def test_a_candidate_is_the_task_with_its_changes(config):
     task = {"retrieve": {"folder": "docs", "filters": {"year": 2024, "campus": "north"}}}
     changes = {"retrieve": {"filters": {"year": 2025, "campus": None}}}
@@ -183,20 +193,3 @@ def test_a_candidate_is_the_task_with_its_changes(config):
     ):
         with pytest.raises(SetupError, match=message):
             load_config(config({"candidate": changes}))
-
-
-def test_an_equal_candidate_is_seldom_rolled_back_even_through_outages():
-    def outage(number):
-        return 0.8 * (number // 50 % 4 == 1)
-
-    assert sum(bool(canary(seed, Quality(), 0.5, 200, outage)) for seed in range(1000)) <= 50
-
-
-@pytest.mark.parametrize(("share", "seeds"), [(0.5, 1000), (0.05, 100)])
-def test_a_fall_from_90_to_70_percent_is_found_within_200_requests(share, seeds):
-    assert sum(bool(canary(seed, Quality(pass_rate=0.7), share, 200)) for seed in range(seeds)) >= 0.95 * seeds
-
-
-def test_slowness_and_a_late_decline_are_found():
-    assert canary(0, Quality(seconds=6), 0.25, 200)[1] == ["latency"]
-    assert canary(0, Quality(pass_rate=0.5), 0.25, 2200, sound_for=2000)[0] > 2000

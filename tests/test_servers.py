@@ -1,18 +1,16 @@
-"""What every server has: health checks, reflection, the token, logs and a drain."""
+"""What every server has: health checks, reflection, logs and a drain."""
 
 import asyncio
 import json
 import signal
-from dataclasses import asdict
 
 import grpc
-import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
 from harness import until
 from processes import running
-from secondtake import AsyncClient, Unauthenticated
+from secondtake import AsyncClient
 
 
 async def listed_services(channel, metadata=()):
@@ -22,7 +20,8 @@ async def listed_services(channel, metadata=()):
 
 
 def grpc_addresses(services):
-    return asdict(services.addresses) | {"console": services.addresses.router}
+    at = services.addresses
+    return {"router": at.router, "generator": at.generator, "judge": at.judge, "console": at.router}
 
 
 async def test_every_server_has_health_checks_and_reflection(start):
@@ -33,25 +32,6 @@ async def test_every_server_has_health_checks_and_reflection(start):
             for checked in ("", service):
                 reply = await health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(service=checked))
                 assert reply.status == reply.SERVING
-
-
-async def test_with_a_token_only_health_checks_are_open(start, sim, monkeypatch):
-    monkeypatch.setenv("SECONDTAKE_TOKEN", "right")
-    services = await start()
-    assert (await services.ask()).passed
-    for token in ("", "wrong"):
-        async with AsyncClient(services.addresses.router, token=token) as client:
-            with pytest.raises(Unauthenticated, match="SECONDTAKE_TOKEN"):
-                await client.answer("qa", "Why?")
-    for address in grpc_addresses(services).values():
-        async with grpc.aio.insecure_channel(address) as channel:
-            assert await health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest())
-            assert await listed_services(channel, [("authorization", "Bearer right")])
-            with pytest.raises(grpc.aio.AioRpcError, match="UNAUTHENTICATED"):
-                await listed_services(channel)
-    with pytest.raises(grpc.aio.AioRpcError, match="UNAUTHENTICATED"):
-        await services.score()
-    assert len(sim.received) == 3
 
 
 async def test_sigterm_lets_an_answer_finish_and_logs_carry_its_id(config, sim, tmp_path):

@@ -2,10 +2,8 @@
 
 import pytest
 
-from harness import CLAUDE, GPT, Services, free_port, rates, writes
-from secondtake import AsyncClient, Method, NoOutput, Source, Verdict
-from secondtake_core.config import load_config
-from secondtake_router.service import serve_router
+from harness import CLAUDE, GPT, Services, free_port, lone_router, rates, writes
+from secondtake import Method, NoOutput, Source, Verdict
 
 
 def summary(answer):
@@ -175,8 +173,7 @@ async def test_with_both_down_the_reply_is_static(start, sim, question, task, te
 async def test_with_a_service_down_the_caller_still_gets_text(start, exits, down, verdict):
     live = await start()
     peers = {"generator": live.addresses.generator, "judge": live.addresses.judge, down: f"127.0.0.1:{free_port()}"}
-    router = serve_router(load_config(live.config), live.config, "127.0.0.1", 0, peers["generator"], peers["judge"])
-    client = await exits.enter_async_context(AsyncClient(await exits.enter_async_context(router)))
+    client = await exits.enter_async_context(lone_router(live.config, peers["generator"], peers["judge"]))
     answer = await Services(client, live.addresses, live.config).ask()
     assert answer.text
     assert Verdict.Name(answer.verdict) == f"VERDICT_{verdict}"

@@ -7,7 +7,15 @@ from typing import Self, Unpack
 import grpc
 
 from secondtake.answer import Answer
-from secondtake.channel import OPTIONS, ROUTER_ADDRESS, shared_token, token_metadata
+from secondtake.channel import (
+    ROUTER_ADDRESS,
+    TOKEN_VARIABLE,
+    Tls,
+    async_channel,
+    blocking_channel,
+    token_in,
+    token_metadata,
+)
 from secondtake.errors import InvalidRequest, from_rpc_error
 from secondtake.request import FeedbackWord, RequestOptions, build_feedback, build_request
 from secondtake.v1.router_pb2 import (
@@ -29,10 +37,14 @@ def _event(message: AnswerStreamResponse) -> Event | None:
     return Answer(message.answer) if name == "answer" else getattr(message, name) if name else None
 
 
+def _chosen(tls: Tls | bool | None) -> Tls | None:
+    return Tls.from_environment() if tls is None else Tls() if tls is True else tls or None
+
+
 class _Connection:
     def __init__(self, address: str, token: str | None) -> None:
         self._address = address
-        self._metadata = token_metadata(shared_token() if token is None else token)
+        self._metadata = token_metadata(token_in(TOKEN_VARIABLE) if token is None else token)
 
     def _traced(self, traceparent: str) -> tuple[tuple[str, str], ...]:
         if not (traceparent.isascii() and traceparent.isprintable()):
@@ -50,12 +62,14 @@ class _Connection:
 class Client(_Connection):
     """Calls the router at `address`. Make one and share it between threads.
 
-    `token` defaults to the environment's SECONDTAKE_TOKEN.
+    `token` defaults to the environment's SECONDTAKE_TOKEN, and `tls` to its SECONDTAKE_TLS_* variables.
     """
 
-    def __init__(self, address: str = ROUTER_ADDRESS, *, token: str | None = None) -> None:
+    def __init__(
+        self, address: str = ROUTER_ADDRESS, *, token: str | None = None, tls: Tls | bool | None = None
+    ) -> None:
         super().__init__(address, token)
-        self._channel = grpc.insecure_channel(address, OPTIONS)
+        self._channel = blocking_channel(address, _chosen(tls))
         self._router = RouterServiceStub(self._channel)
 
     def answer(
@@ -129,9 +143,11 @@ class Client(_Connection):
 class AsyncClient(_Connection):
     """`Client` for asyncio. Make it inside the event loop that will use it."""
 
-    def __init__(self, address: str = ROUTER_ADDRESS, *, token: str | None = None) -> None:
+    def __init__(
+        self, address: str = ROUTER_ADDRESS, *, token: str | None = None, tls: Tls | bool | None = None
+    ) -> None:
         super().__init__(address, token)
-        self._channel = grpc.aio.insecure_channel(address, OPTIONS)
+        self._channel = async_channel(address, _chosen(tls))
         self._router = RouterServiceStub(self._channel)
 
     async def answer(

@@ -4,7 +4,9 @@ SecondtakeError
 ├── InvalidRequest      the caller's mistake; sending it again will not help
 │   └── NotFound        an unknown task or request id
 ├── Unauthenticated     a missing or wrong token
-├── Unavailable         the router could not be reached, could not store, or ran past the timeout
+│   └── Forbidden       a token of another kind
+├── Unavailable         the router could not be reached, or ran past the timeout
+│   └── Overloaded      it has no room for the request just now
 └── NoOutput            `Answer.parsed` on an answer that has no JSON from a model
 """
 
@@ -42,8 +44,16 @@ class Unauthenticated(SecondtakeError):
     """The server wants a token, and got none or another."""
 
 
+class Forbidden(Unauthenticated):
+    """The token is known, and does not allow this."""
+
+
 class Unavailable(SecondtakeError):
     """No answer came back. Repeating the call with the same `request_id` is safe."""
+
+
+class Overloaded(Unavailable):
+    """The request was refused before any work was done. Repeat it after a pause."""
 
 
 class NoOutput(SecondtakeError):
@@ -70,8 +80,18 @@ def from_rpc_error(error: Any, address: str) -> SecondtakeError:
         return kind(field, details.removeprefix(f"{field}: "), info.reason)
     if code == grpc.StatusCode.UNAUTHENTICATED:
         return Unauthenticated(f"{address}: {details}")
+    if code == grpc.StatusCode.PERMISSION_DENIED:
+        return Forbidden(f"{address}: {details}")
+    if code == grpc.StatusCode.RESOURCE_EXHAUSTED:
+        too_large = "larger than max" in details
+        return (
+            InvalidRequest("request", "is larger than 64 MB", "TOO_LONG")
+            if too_large
+            else Overloaded(f"{address}: {details}")
+        )
     if code == grpc.StatusCode.DEADLINE_EXCEEDED:
         return Unavailable(f"{address} did not answer in time")
-    if code == grpc.StatusCode.UNAVAILABLE:
+    # A server that is stopping cancels a call that it had not begun.
+    if code in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):
         return Unavailable(f"{address} is unavailable: {details}")
     return SecondtakeError(f"{address}: {code.name}: {details}")

@@ -8,13 +8,13 @@ from typing import Any, Literal, Required, TypedDict, TypeVar, get_args
 
 from secondtake.errors import InvalidRequest
 from secondtake.v1.feedback_pb2 import FeedbackKind
-from secondtake.v1.inputs_pb2 import Document, Image, Turn
+from secondtake.v1.inputs_pb2 import Document, Image, Overrides, Turn
 from secondtake.v1.router_pb2 import AnswerRequest, SubmitFeedbackRequest
 from secondtake.v1.stage_pb2 import Hit, Stage
 
 _Item = TypeVar("_Item")
 
-_NOT_TEXT = ("score", "kept", "start_time", "seconds", "hits")
+_NOT_TEXT = ("score", "kept", "start_time", "seconds", "hits", "schema", "max_tokens", "temperature")
 
 
 class DocumentDict(TypedDict, total=False):
@@ -47,6 +47,13 @@ class StageDict(TypedDict, total=False):
     error: str
 
 
+class OverridesDict(TypedDict, total=False):
+    system: str
+    schema: Mapping[str, Any]
+    max_tokens: int
+    temperature: float
+
+
 class RequestOptions(TypedDict, total=False):
     """What a request may hold besides its task and question."""
 
@@ -65,6 +72,8 @@ class RequestOptions(TypedDict, total=False):
     """Nobody is waiting: under a rate limit, queue behind live requests."""
     stages: Sequence[StageDict | Mapping[str, Any] | Stage] | None
     """What the caller did first, such as its own search, for the trace."""
+    overrides: OverridesDict | Mapping[str, Any] | None
+    """Changes to the task's steps, for this request only."""
 
 
 def build_request(task: str, question: str, options: RequestOptions) -> AnswerRequest:
@@ -95,6 +104,10 @@ def _set(request: AnswerRequest, name: str, value: Any) -> None:
         getattr(request, name).extend(_converted(f"{name}[{i}]", _LISTS[name], item) for i, item in enumerate(value))
     elif name == "variables":
         request.variables_json = json.dumps(_mapping(value), ensure_ascii=False, allow_nan=False)
+    elif name == "overrides":
+        fields = _fields(value, list(OverridesDict.__annotations__))
+        schema = json.dumps(_mapping(fields.pop("schema")), ensure_ascii=False) if "schema" in fields else ""
+        request.overrides.CopyFrom(Overrides(schema_json=schema, **fields))
     elif name == "background":
         request.background = value
     elif name == "filters":

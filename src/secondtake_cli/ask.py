@@ -1,6 +1,5 @@
 """`secondtake ask`."""
 
-from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from pathlib import Path
 from typing import Any, cast
@@ -11,7 +10,8 @@ from secondtake import Answer, AsyncClient
 from secondtake.request import RequestOptions, build_request
 from secondtake.v1.generator_pb2 import GenerateRequest
 from secondtake.v1.router_pb2 import AnswerRequest
-from secondtake_cli.progress import log_only_errors, watch
+from secondtake_cli.calling import own_client
+from secondtake_cli.progress import watch
 from secondtake_cli.request_file import only_task
 from secondtake_cli.show import answer_as_json, show_answer
 from secondtake_core.config import Config, load_config
@@ -26,27 +26,24 @@ def run_ask(request: dict[str, Any], path: Path, address: str | None, as_json: b
     # Built here as well, so that a wrong value is named before anything starts.
     message = build_request(task, question, options)
 
-    async def ask(router: str) -> Answer:
-        async with AsyncClient(router) as client, aclosing(client.stream(task, question, **options)) as events:
+    async def ask() -> Answer:
+        if not address:
+            await _check_early(known := config or load_config(path), message)
+        opened = AsyncClient(address) if address else own_client(path, known)
+        async with opened as client, aclosing(client.stream(task, question, **options)) as events:
             return await watch(events)
 
-    answer = uvloop.run(ask(address) if address else _with_services(config or load_config(path), path, message, ask))
+    answer = uvloop.run(ask())
     if as_json:
         print(answer_as_json(answer))
     else:
         show_answer(answer)
 
 
-async def _with_services(
-    config: Config, path: Path, request: AnswerRequest, ask: Callable[[str], Awaitable[Answer]]
-) -> Answer:
-    from secondtake_cli.stack import stack, with_embedded_if_keyless
+async def _check_early(config: Config, request: AnswerRequest) -> None:
+    """The services' own checks, so that a typo is not reported only after a model has been downloaded."""
     from secondtake_core.inputs import inputs_of
     from secondtake_core.versions import resolve
     from secondtake_generator.chain import checked
 
-    # The services' own checks, so that a typo is not reported only after a model has been downloaded.
     await checked(GenerateRequest(steps=resolve(config, request.task).task.steps, inputs=inputs_of(request)))
-    log_only_errors()
-    async with stack(path, with_embedded_if_keyless(config)) as addresses:
-        return await ask(addresses.router)

@@ -7,12 +7,13 @@ from pathlib import Path
 import uvloop
 
 from secondtake import Client
+from secondtake.channel import OPERATOR_VARIABLE, token_in
 from secondtake.v1.router_pb2 import DropCacheRequest
 
 
 def run_drop(path: Path, address: str | None, task: str, request_id: str, as_json: bool) -> None:
     if address:
-        with Client(address) as client:
+        with Client(address, token=token_in(OPERATOR_VARIABLE) or None) as client:
             dropped = client.drop_cache(task=task, request_id=request_id)
     else:
         dropped = uvloop.run(_drop_here(path, DropCacheRequest(task=task, request_id=request_id)))

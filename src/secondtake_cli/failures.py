@@ -8,11 +8,9 @@ from secondtake.v1 import failures_pb2 as pb
 from secondtake.v1.console_pb2 import Scope
 from secondtake_cli.operating import Target
 from secondtake_cli.show import plain, table_of, write_file
-from secondtake_console.failures.export import groups_as_csv
+from secondtake_console.failures.export import MOST_GROUPS, groups_as_csv
 from secondtake_core import names
 from secondtake_core.wording import CAUSES, change_of, in_unit, signs_of
-
-_MOST_GROUPS = 10_000
 
 
 class Failures(Target):
@@ -100,7 +98,7 @@ class Failures(Target):
         self.print(done, f"Classified: {done.classified}.{f' The rest wait: {done.problem}.' if done.problem else ''}")
 
     def export(self, file: Path, task: str, first_day: str, last_day: str, cause: str) -> None:
-        found = self._groups(Scope(task=task, first_day=first_day, last_day=last_day), "open", cause, _MOST_GROUPS)
+        found = self._groups(Scope(task=task, first_day=first_day, last_day=last_day), "open", cause, MOST_GROUPS)
         if not (self.as_json and str(file) == "-"):
             write_file(file, groups_as_csv(found.groups))
         if self.as_json or str(file) != "-":

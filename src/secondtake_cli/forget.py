@@ -5,8 +5,8 @@ from secondtake_cli.operating import Target
 from secondtake_cli.show import message_as_json
 
 
-def run_forget(target: Target, user_id: str, as_json: bool) -> None:
-    erased = target.call(lambda console: console.monitoring.Forget(ForgetRequest(user_id=user_id)))
+def run_forget(target: Target, user_id: str, caller: str | None, as_json: bool) -> None:
+    erased = target.call(lambda console: console.monitoring.Forget(ForgetRequest(user_id=user_id, caller=caller)))
     if as_json:
         print(message_as_json(erased))
     elif erased.answers or erased.cache_entries or erased.cases:

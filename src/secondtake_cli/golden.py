@@ -1,6 +1,7 @@
 """`secondtake golden`."""
 
 import asyncio
+import sys
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -27,7 +28,12 @@ _SECONDS_BETWEEN_LOOKS = 0.1
 class Golden(Target):
     def add(self, request: pb.AddCaseRequest) -> None:
         added = self.call(lambda console: console.golden.AddCase(request))
-        self.print(added, f"Added {added.case.id} to the set of {added.task}: {added.case.question}")
+        expects = files.expectations(added.case) or [
+            "It only has to pass the criteria; --must or --reference says more."
+        ]
+        self.print(
+            added, "\n  ".join([f"{added.case.id} is in the set of {added.task}: {added.case.question}", *expects])
+        )
 
     def import_file(self, task: str, file: Path, replace: bool) -> None:
         task, placed = self.task(task), files.cases_in(file, bytes_of(file))
@@ -49,6 +55,8 @@ class Golden(Target):
         )
 
     def export(self, task: str, file: Path) -> None:
+        if file.suffix.lower() not in ("", ".csv", ".jsonl"):
+            raise InvalidRequest(str(file), "must end in .csv, which a spreadsheet opens, or in .jsonl")
         found = self._cases(task)
         if not (self.as_json and str(file) == "-"):
             write_file(file, (files.as_csv if file.suffix.lower() == ".csv" else files.as_json_lines)(found.cases))
@@ -116,11 +124,15 @@ class Golden(Target):
 
 async def run_to_the_end(console: "Served", request: pb.StartRunRequest) -> pb.GetRunResponse:
     run = (await console.golden.StartRun(request)).run
-    with progress_bar(f"Run {run.id}") as show:
-        while run.state == pb.RUN_STATE_RUNNING:
-            await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
-            run = (await console.golden.GetRun(pb.GetRunRequest(id=run.id, brief=True))).run
-            show(run.done, run.total)
+    try:
+        with progress_bar(f"Run {run.id}") as show:
+            while run.state == pb.RUN_STATE_RUNNING:
+                await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+                run = (await console.golden.GetRun(pb.GetRunRequest(id=run.id, brief=True))).run
+                show(run.done, run.total)
+    except asyncio.CancelledError:
+        print(f"The same command takes run {run.id} up again. On a server, it goes on by itself.", file=sys.stderr)
+        raise
     if run.state != pb.RUN_STATE_FINISHED:
         raise SecondtakeError(
             f"run {run.id} broke off at {run.done} of {run.total}: {run.problem}. The same command resumes it"

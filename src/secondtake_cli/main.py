@@ -9,7 +9,16 @@ from typing import Annotated
 
 import typer
 
-from secondtake_cli.options import DEFAULT_CONFIG, AnyTask, AsJson, ConfigPath, ConsoleAddress, FirstDay, LastDay
+from secondtake_cli.options import (
+    DEFAULT_CONFIG,
+    AnyTask,
+    AsJson,
+    ConfigPath,
+    ConsoleAddress,
+    FirstDay,
+    LastDay,
+    OneTask,
+)
 from secondtake_cli.subcommands import failures, golden, rollout
 
 app = typer.Typer(
@@ -23,8 +32,12 @@ app.add_typer(failures.app, name="failures")
 app.add_typer(golden.app, name="golden")
 app.add_typer(rollout.app, name="rollout")
 
-Host = Annotated[str, typer.Option(help="The address to listen on. Any but loopback needs SECONDTAKE_TOKEN.")]
+Host = Annotated[str, typer.Option(help="The address to listen on. Any but loopback needs tokens.")]
 ConsolePort = Annotated[int, typer.Option(min=0, max=65535, help="The port of the console's pages and /metrics.")]
+HttpPort = Annotated[
+    int | None, typer.Option(min=0, max=65535, help="Serve the router's OpenAI-compatible front here.")
+]
+Caller = Annotated[str | None, typer.Option(help="Whose, where several callers have used this id.")]
 
 
 class Service(enum.StrEnum):
@@ -81,6 +94,29 @@ def ask(
 
 
 @app.command()
+def batch(
+    file: Annotated[Path, typer.Argument(help="JSON Lines or CSV. Columns other than a request's own are variables.")],
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="CSV if it ends in .csv; by default JSON Lines on standard output."),
+    ] = None,
+    task: OneTask = "",
+    at_once: Annotated[int, typer.Option(min=1, max=1000, help="How many rows are in flight.")] = 32,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Do not resume an unfinished batch.")] = False,
+    address: Annotated[str | None, typer.Option(help="A running router, in place of starting the services.")] = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line a row, also with --output.")] = False,
+) -> None:
+    """Answer every row of a file, behind live traffic. After a kill, the same command resumes.
+
+    Exits with 1 if a row was wrong or no model answered it.
+    """
+    from secondtake_cli.batch.command import Options, run_batch
+
+    raise typer.Exit(0 if run_batch(Options(file, output, task, at_once, fresh, address, config, as_json)) else 1)
+
+
+@app.command()
 def guard(
     file: Annotated[Path, typer.Argument(help="JSON Lines, CSV, or one text a line; - is standard input.")],
     task: Annotated[str | None, typer.Option("--task", "-t", help="Whose policy; by default the only task's.")] = None,
@@ -119,6 +155,7 @@ def stats(
 @app.command()
 def trace(
     request_id: str,
+    caller: Caller = None,
     full: Annotated[bool, typer.Option("--full", help="Show whole prompts and every candidate.")] = False,
     address: ConsoleAddress = None,
     config: ConfigPath = DEFAULT_CONFIG,
@@ -128,18 +165,22 @@ def trace(
     from secondtake_cli.operating import Target
     from secondtake_cli.trace import run_trace
 
-    run_trace(Target(config, address), request_id, full, as_json)
+    run_trace(Target(config, address), request_id, caller, full, as_json)
 
 
 @app.command()
 def forget(
-    user_id: str, address: ConsoleAddress = None, config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False
+    user_id: str,
+    caller: Caller = None,
+    address: ConsoleAddress = None,
+    config: ConfigPath = DEFAULT_CONFIG,
+    as_json: AsJson = False,
 ) -> None:
     """Erase one user's answers, feedback, cache entries and golden cases."""
     from secondtake_cli.forget import run_forget
     from secondtake_cli.operating import Target
 
-    run_forget(Target(config, address), user_id, as_json)
+    run_forget(Target(config, address), user_id, caller, as_json)
 
 
 @app.command()
@@ -185,6 +226,7 @@ def drop_cache(
 @app.command()
 def up(
     grpc_port: Annotated[int, typer.Option(min=0, max=65535, help="The router's port.")] = PORTS[Service.router],
+    http_port: HttpPort = None,
     console_port: ConsolePort = CONSOLE_PORT,
     host: Host = "127.0.0.1",
     config: ConfigPath = DEFAULT_CONFIG,
@@ -193,7 +235,7 @@ def up(
     """Run the router, the generator, the judge and the console in one process."""
     from secondtake_cli.serve import run_up
 
-    run_up(config, host, grpc_port, console_port, as_json)
+    run_up(config, host, grpc_port, console_port, http_port, as_json)
 
 
 @app.command()
@@ -204,6 +246,10 @@ def serve(
         int | None, typer.Option(min=0, max=65535, help="By default 50051 to 50054, in the order above.")
     ] = None,
     console_port: ConsolePort = CONSOLE_PORT,
+    http_port: HttpPort = None,
+    health_port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="Serve gRPC health checks here too, with no TLS.")
+    ] = None,
     metrics_port: Annotated[int | None, typer.Option(min=0, max=65535, help="Serve Prometheus metrics here.")] = None,
     router_address: Annotated[
         str, typer.Option(envvar="SECONDTAKE_ROUTER_ADDRESS", help="Where the console finds routers.")
@@ -221,7 +267,9 @@ def serve(
     from secondtake_cli.serve import Wiring, run_serve
 
     port = PORTS[service] if port is None else port
-    wiring = Wiring(host, port, console_port, metrics_port, router_address, generator_address, judge_address)
+    wiring = Wiring(
+        host, port, console_port, http_port, metrics_port, health_port, router_address, generator_address, judge_address
+    )
     run_serve(service, config, wiring, as_json)
 
 

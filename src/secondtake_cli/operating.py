@@ -13,7 +13,7 @@ import uvloop
 from google.protobuf.message import Message
 from rich.console import Console as Terminal
 
-from secondtake.channel import OPTIONS, shared_token, token_metadata
+from secondtake.channel import OPERATOR_VARIABLE, Tls, async_channel, token_in, token_metadata
 from secondtake.errors import SecondtakeError, from_rpc_error
 from secondtake.v1.console_pb2_grpc import ConsoleServiceStub
 from secondtake.v1.failures_pb2_grpc import FailureServiceStub
@@ -43,7 +43,10 @@ class Target:
 
     def call(self, work: Callable[["Console"], Awaitable[_Result]], calls_models: bool = False) -> _Result:
         async def connected() -> _Result:
-            opened = _running(self.address) if self.address else (_started if calls_models else _here)(self.config)
+            if self.address:
+                opened = _running(self.address, token_in(OPERATOR_VARIABLE), Tls.from_environment())
+            else:
+                opened = (_started if calls_models else _here)(self.config)
             async with opened as console:
                 return await work(console)
 
@@ -60,8 +63,8 @@ class Target:
 
 
 @asynccontextmanager
-async def _running(address: str) -> AsyncIterator["Console"]:
-    metadata = token_metadata(shared_token())
+async def _running(address: str, token: str, tls: Tls | None) -> AsyncIterator["Console"]:
+    metadata = token_metadata(token)
 
     async def call(method: Callable[..., Awaitable[object]], request: object) -> object:
         try:
@@ -74,7 +77,7 @@ async def _running(address: str) -> AsyncIterator["Console"]:
     def part(stub: object) -> SimpleNamespace:
         return SimpleNamespace(**{name: partial(call, method) for name, method in vars(stub).items()})
 
-    async with grpc.aio.insecure_channel(address, OPTIONS) as channel:
+    async with async_channel(address, tls) as channel:
         console = SimpleNamespace(
             monitoring=part(ConsoleServiceStub(channel)),
             failures=part(FailureServiceStub(channel)),
@@ -87,13 +90,14 @@ async def _running(address: str) -> AsyncIterator["Console"]:
 @asynccontextmanager
 async def _started(path: Path) -> AsyncIterator["Console"]:
     from secondtake_cli.progress import log_only_errors
-    from secondtake_cli.stack import stack, with_embedded_if_keyless
+    from secondtake_cli.stack import own_stack
     from secondtake_core.config import load_config
+    from secondtake_core.security import Role
 
     log_only_errors()
     async with (
-        stack(path, with_embedded_if_keyless(load_config(path))) as addresses,
-        _running(addresses.router) as console,
+        own_stack(path, load_config(path), Role.operator) as (address, token),
+        _running(address, token, None) as console,
     ):
         yield console
 

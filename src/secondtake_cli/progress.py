@@ -27,18 +27,24 @@ def log_only_errors() -> None:
 
 
 @contextmanager
-def progress_bar(doing: str) -> Iterator[Callable[[int, int], None]]:
+def progress_bar(doing: str, note: Callable[[], str] = str) -> Iterator[Callable[[int, int], None]]:
     """Yields a function of how many are done, of how many. With no terminal, it prints a line at each tenth."""
     console, tenths = Console(stderr=True), {0}
-    columns = (bars.TextColumn(doing), bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeRemainingColumn())
+    columns = (
+        bars.TextColumn(doing),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeRemainingColumn(),
+        bars.TextColumn("{task.fields[note]}"),
+    )
     with bars.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        line = bar.add_task(doing, total=None)
+        line = bar.add_task(doing, total=None, note="")
 
         def show(done: int, total: int) -> None:
-            bar.update(line, completed=done, total=total)
+            bar.update(line, completed=done, total=total, note=note())
             if not console.is_terminal and (tenth := 10 * done // max(total, 1)) not in tenths:
                 tenths.add(tenth)
-                console.print(f"{doing}: {done} of {total}", highlight=False)
+                console.print(f"{doing}: {done} of {total} {note()}".strip(), highlight=False)
 
         yield show
 

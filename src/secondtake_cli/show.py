@@ -6,9 +6,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
-from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 from rich.console import Console
 from rich.padding import Padding
@@ -17,6 +15,7 @@ from rich.text import Text
 
 from secondtake import Answer, InvalidRequest, Method, Source, Verdict
 from secondtake.v1.take_pb2 import Finding, Score, Take
+from secondtake_core.message_json import answer_as_dict, message_as_dict
 from secondtake_core.names import ACTIONS, METHODS, VERDICTS
 from secondtake_core.wording import spent
 
@@ -48,27 +47,12 @@ def write_file(path: Path, text: str) -> None:
         raise InvalidRequest(str(path), str(error.strerror)) from None
 
 
-def message_as_dict(message: Message) -> dict[str, Any]:
-    """A figure that is not known is null, not absent."""
-    document = MessageToDict(message, preserving_proto_field_name=True, always_print_fields_with_no_presence=True)
-    _add_nulls(document, message.DESCRIPTOR)
-    return document
-
-
-def _add_nulls(document: dict[str, Any], descriptor: Any) -> None:
-    for field in descriptor.fields:
-        value = document.setdefault(field.name, None)
-        if value and field.message_type and not field.message_type.GetOptions().map_entry:
-            for item in value if isinstance(value, list) else [value]:
-                _add_nulls(item, field.message_type)
-
-
 def message_as_json(message: Message) -> str:
     return json.dumps(message_as_dict(message), ensure_ascii=False, indent=2)
 
 
 def answer_as_json(answer: Answer) -> str:
-    return json.dumps(message_as_dict(answer.response) | {"outputs": answer.outputs}, ensure_ascii=False, indent=2)
+    return json.dumps(answer_as_dict(answer), ensure_ascii=False, indent=2)
 
 
 def show_answer(answer: Answer) -> None:

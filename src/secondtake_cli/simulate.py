@@ -5,13 +5,14 @@ from pathlib import Path
 
 from secondtake_cli.signals import run_until_stopped
 from secondtake_core.rpc.server import check_address
+from secondtake_core.security import Security
 from secondtake_core.yaml_file import read_yaml
 from secondtake_sim import Script, Simulator
 
 
 def run_simulator(script: Path | None, port: int, as_json: bool) -> None:
     simulator = Simulator(read_yaml(script, Script) if script else None, keep=0)
-    check_address("127.0.0.1", port)
+    check_address("127.0.0.1", port, Security())
 
     def announce(url: str) -> str:
         if as_json:

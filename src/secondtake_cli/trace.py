@@ -14,8 +14,10 @@ from secondtake_core.wording import NOTABLE, in_unit, spent
 _SHORT_TEXT = 160
 
 
-def run_trace(target: Target, request_id: str, full: bool, as_json: bool) -> None:
-    trace = target.call(lambda console: console.monitoring.GetTrace(GetTraceRequest(request_id=request_id))).trace
+def run_trace(target: Target, request_id: str, caller: str | None, full: bool, as_json: bool) -> None:
+    trace = target.call(
+        lambda console: console.monitoring.GetTrace(GetTraceRequest(request_id=request_id, caller=caller))
+    ).trace
     if as_json:
         print(message_as_json(trace))
         return

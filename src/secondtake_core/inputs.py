@@ -11,6 +11,8 @@ from secondtake.v1.router_pb2 import AnswerRequest
 from secondtake.v1.take_pb2 import Take
 
 _LONGEST_ID = 200
+_DEEPEST_JSON = 64
+_MOST_ITEMS = {"documents": 1000, "history": 10_000, "images": 100}
 
 
 def check_id(field: str, value: str, required: bool = False) -> None:
@@ -18,6 +20,30 @@ def check_id(field: str, value: str, required: bool = False) -> None:
         raise InvalidRequest(field, "is required")
     if len(value) > _LONGEST_ID or not value.isprintable():
         raise InvalidRequest(field, f"must be at most {_LONGEST_ID} printable characters")
+
+
+def check_counts(holder: Inputs | AnswerRequest) -> None:
+    for field, most in _MOST_ITEMS.items():
+        if (count := len(getattr(holder, field))) > most:
+            raise InvalidRequest(field, f"{count:,} are more than the limit of {most:,}", "TOO_MANY")
+
+
+def parsed_json(field: str, text: str | bytes) -> Any:
+    too_deep = InvalidRequest(field, f"is nested deeper than the limit of {_DEEPEST_JSON} levels", "TOO_DEEP")
+    try:
+        value = msgspec.json.decode(text)
+    except RecursionError:
+        raise too_deep from None
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise InvalidRequest(field, f"not valid JSON: {error}", "INVALID_JSON") from None
+    level = [value]
+    for _ in range(_DEEPEST_JSON + 1):
+        if not (
+            nests := [one.values() if isinstance(one, dict) else one for one in level if isinstance(one, dict | list)]
+        ):
+            return value
+        level = [item for nest in nests for item in nest]
+    raise too_deep
 
 
 def inputs_of(request: AnswerRequest) -> Inputs:
@@ -33,10 +59,7 @@ def inputs_of(request: AnswerRequest) -> Inputs:
 def variables_of(inputs: Inputs) -> dict[str, Any]:
     if not inputs.variables_json.strip():
         return {}
-    try:
-        variables = msgspec.json.decode(inputs.variables_json)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise InvalidRequest("variables_json", f"not valid JSON: {error}", "INVALID_JSON") from None
+    variables = parsed_json("variables_json", inputs.variables_json)
     if not isinstance(variables, dict):
         raise InvalidRequest("variables_json", 'must be a JSON object, such as {"age": 25}', "INVALID_JSON")
     return variables

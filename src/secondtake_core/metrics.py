@@ -13,6 +13,9 @@ SECONDS = (0.01, 0.05, 0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60, 120)
 
 CALLS = Histogram("secondtake_call_seconds", "Calls served, by how they ended.", ["service", "status"], buckets=SECONDS)
 IN_FLIGHT = Gauge("secondtake_calls_in_flight", "Calls being served.", ["service"])
+for _service in ("router", "generator", "judge", "console"):
+    # A count must have been 0 for its first step to show as an increase.
+    CALLS.labels(_service, "crashed")
 _ATTEMPTS = Histogram("secondtake_attempt_seconds", "Provider calls.", ["service", "model", "outcome"], buckets=SECONDS)
 _TOKENS = Counter("secondtake_tokens", "Tokens read and written.", ["service", "model", "direction"])
 _COST = Counter("secondtake_cost_usd", "US dollars spent on models that have a price.", ["service", "model"])

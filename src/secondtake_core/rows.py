@@ -5,8 +5,8 @@ import io
 import json
 import re
 import sys
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,10 @@ class Row:
     # The file and line, for messages.
     place: str
     fields: dict[str, Any]
+    # Why it could not be read.
+    problem: str = ""
+    # Of a JSON object: its keys as they are written, by their plain forms.
+    spelling: Mapping[str, str] = field(default_factory=dict)
 
     def text(self, name: str) -> str:
         return self._as_text(name, self.fields.get(name))
@@ -38,6 +42,17 @@ class Row:
         return [
             self._as_text(name, json.dumps(one, ensure_ascii=False) if isinstance(one, dict) else one) for one in items
         ]
+
+    def json(self, name: str) -> Any:
+        """A cell's JSON, or a line's own value. None if it is empty. Plain text under `documents` is one document."""
+        value = self.fields.get(name)
+        if not isinstance(value, str):
+            return value
+        if name == "documents" and value.strip() and not re.match(r'\s*\[\s*["{\]]', value):
+            return [value]
+        if isinstance(parsed := _json(value.strip() or "null"), Exception):
+            raise InvalidRequest(name, f"must be JSON, with straight double quotes: {parsed}")
+        return parsed
 
     def yes_or_no(self, name: str) -> bool | None:
         """None for a word that is neither."""
@@ -69,6 +84,14 @@ def bytes_of(path: Path) -> bytes:
 
 def rows_in(path: Path, data: bytes, columns: Collection[str], plain_column: str | None = None) -> list[Row]:
     """Field names come in lower case, and empty rows are left out. A table's header names one of `columns`."""
+    rows = all_rows_in(path, data, columns, plain_column)
+    if bad := next((row for row in rows if row.problem), None):
+        raise InvalidRequest(bad.place, bad.problem)
+    return rows
+
+
+def all_rows_in(path: Path, data: bytes, columns: Collection[str], plain_column: str | None = None) -> list[Row]:
+    """Also those that cannot be read, each with its `problem`."""
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError:
@@ -98,21 +121,26 @@ def _name(key: str) -> str:
 
 
 def _json_rows(path: Path, text: str) -> Iterator[Row]:
-    if text.lstrip().startswith("["):
-        values = [(f"{path}, item {number}", one) for number, one in enumerate(_json(str(path), text), 1)]
+    if not text.lstrip().startswith("["):
+        yield from (_json_row(f"{path}, line {number}", _json(line)) for number, line in _lines(text))
+    elif isinstance(items := _json(text), Exception):
+        raise InvalidRequest(str(path), f"not valid JSON: {items}")
     else:
-        values = [(place := f"{path}, line {number}", _json(place, line)) for number, line in _lines(text)]
-    for place, value in values:
-        if not isinstance(value, dict):
-            raise InvalidRequest(place, "must be a JSON object")
-        yield Row(place, {_name(key): item for key, item in value.items()})
+        yield from (_json_row(f"{path}, item {number}", item) for number, item in enumerate(items, 1))
 
 
-def _json(place: str, text: str) -> Any:
+def _json_row(place: str, value: object) -> Row:
+    if not isinstance(value, dict):
+        return Row(place, {}, f"not valid JSON: {value}" if isinstance(value, Exception) else "must be a JSON object")
+    return Row(place, {_name(key): item for key, item in value.items()}, spelling={_name(key): key for key in value})
+
+
+def _json(text: str) -> Any:
+    """The value, or the error."""
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InvalidRequest(place, f"not valid JSON: {error}") from None
+        return error
 
 
 @dataclass(frozen=True)
@@ -139,20 +167,23 @@ def _table_rows(path: Path, text: str, header: _Header) -> Iterator[Row]:
         raise InvalidRequest(f"{path}, line {header.line}", f"has two columns named {twice[0]}")
     lines = io.StringIO(text, newline=None).readlines()
     padded = f"{header.separator} " in lines[header.line - 1]
-    reader = csv.reader(lines[header.line :], delimiter=header.separator, skipinitialspace=padded, strict=True)
-    place = f"{path}, line {header.line + 1}"
-    try:
-        for cells in reader:
-            if len(header.names) == 1:
-                # With one column, a separator can only be part of the text.
-                cells = [header.separator.join(cells)] if any(cells) else []
-            if any(cell.strip() for cell in cells[len(header.names) :]):
-                raise InvalidRequest(
-                    place, f"has more cells than the header; put quotes around text with {header.separator!r}"
-                )
-            if any(cell.strip() for cell in cells):
-                cells = list(map(unescaped, cells))
-                yield Row(place, dict.fromkeys(header.names, "") | dict(zip(header.names, cells, strict=False)))
-            place = f"{path}, line {header.line + reader.line_num + 1}"
-    except csv.Error as error:
-        raise InvalidRequest(place, f"has a misplaced quote ({error})") from None
+    start = header.line
+    while start < len(lines):
+        place, rest = f"{path}, line {start + 1}", map(lines.__getitem__, range(start, len(lines)))
+        reader = csv.reader(rest, delimiter=header.separator, skipinitialspace=padded, strict=True)
+        try:
+            cells = next(reader)
+        except csv.Error as error:
+            # Only its first line is given up, since an open quote would take every later row with it.
+            yield Row(place, {}, f"has a misplaced quote ({error})")
+            start += 1
+            continue
+        start += reader.line_num
+        if len(header.names) == 1:
+            # With one column, a separator can only be part of the text.
+            cells = [header.separator.join(cells)] if any(cells) else []
+        if any(cell.strip() for cell in cells[len(header.names) :]):
+            yield Row(place, {}, f"has more cells than the header; put quotes around text with {header.separator!r}")
+        elif any(cell.strip() for cell in cells):
+            fields = dict.fromkeys(header.names, "") | dict(zip(header.names, map(unescaped, cells), strict=False))
+            yield Row(place, fields)

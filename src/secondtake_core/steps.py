@@ -50,3 +50,8 @@ def _check_step(step: Step, earlier: list[str], not_yet: list[str]) -> None:
         raise ValueError(f"it reads {min(too_early)!r}, which is the output of a step that has not run by then")
     if step.schema_json:
         schema_validator(step.schema_json)
+
+
+def variables_read(steps: Sequence[Step]) -> set[str]:
+    names = {name for step in steps for name in names_in(step.system) | names_in(step.prompt)}
+    return names - {QUESTION, *(step.name for step in steps)}

@@ -33,6 +33,7 @@ def tree_of(record: Record) -> Span:
                 "task version": row["version"],
                 "index version": notes.retrieved.index_version or request.index_version,
                 "session id": request.session_id,
+                "caller": row["caller"],
                 "purpose": row["purpose"],
             }
         )

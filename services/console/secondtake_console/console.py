@@ -9,6 +9,7 @@ from secondtake_console.books import Books
 from secondtake_console.monitoring import Monitoring
 from secondtake_console.peers import Peers
 from secondtake_core.config import Config
+from secondtake_core.security import Security
 from secondtake_core.store.database import Database
 
 if TYPE_CHECKING:
@@ -47,9 +48,11 @@ class Console:
         return Rollouts(self.books, self._peers)
 
     @asynccontextmanager
-    async def working_with(self, router: str, judge: str, lasting: bool = True) -> AsyncIterator[None]:
+    async def working_with(
+        self, router: str, judge: str, security: Security, lasting: bool = True
+    ) -> AsyncIterator[None]:
         """Only within this can it run cases. If `lasting`, it also sorts failures as they come."""
-        async with self._peers.connected(router, judge), aclosing(self.golden), aclosing(self.failures):
+        async with self._peers.connected(router, judge, security), aclosing(self.golden), aclosing(self.failures):
             if lasting:
                 self.failures.keep_sorting()
             yield

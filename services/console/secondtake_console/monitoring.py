@@ -10,6 +10,8 @@ from secondtake.v1 import console_pb2 as pb
 from secondtake_console import erasure, listing, stats, traces
 from secondtake_console.books import Books
 from secondtake_console.failures.sorting import drop_empty_groups
+from secondtake_core.inputs import check_id
+from secondtake_core.store.engine import empty_the_log
 from secondtake_core.tally.counting import catch_up
 
 
@@ -37,13 +39,16 @@ class Monitoring:
     async def Forget(self, request: pb.ForgetRequest) -> pb.ForgetResponse:
         if not request.user_id:
             raise InvalidRequest("user_id", "is required")
+        check_id("caller", request.caller)
         database, user_hash = self._books.database, self._books.keyed_hash(request.user_id.encode())
         await catch_up(database, self._books.config)
-        some, total = partial(erasure.forget_some, user_hash=user_hash), 0
+        named = request.caller if request.HasField("caller") else None
+        caller = await database.run(partial(erasure.note_erasure, user_hash=user_hash, caller=named))
+        some, total = partial(erasure.forget_some, user_hash=user_hash, caller=caller), 0
         while (erased := await database.run(some)).answers:
             total += erased.answers
             await asyncio.sleep(0.002)
         await database.run(drop_empty_groups)
-        await database.run(erasure.empty_the_log)
+        await database.run(empty_the_log)
         erased.answers = total
         return erased

@@ -7,13 +7,13 @@ from typing import Any
 import grpc
 
 from secondtake import Unavailable
-from secondtake.channel import OPTIONS, shared_token, token_metadata
 from secondtake.errors import from_rpc_error
 from secondtake.v1.judge_pb2 import ClassifyRequest, ClassifyResponse, ScoreRequest, ScoreResponse
 from secondtake.v1.judge_pb2_grpc import JudgeServiceStub
 from secondtake.v1.trial_pb2 import GetVersionsRequest, GetVersionsResponse, RunTrialRequest, RunTrialResponse
 from secondtake.v1.trial_pb2_grpc import TrialServiceStub
 from secondtake_core.rpc.retries import retried
+from secondtake_core.security import Security
 
 _JUDGE_SECONDS = 120
 _LOOKUP_SECONDS = 10
@@ -24,14 +24,13 @@ class Peers:
 
     def __init__(self) -> None:
         self._stubs: dict[str, Any] = {}
+        self._metadata: tuple[tuple[str, str], ...] = ()
 
     @asynccontextmanager
-    async def connected(self, router: str, judge: str) -> AsyncIterator[None]:
-        async with (
-            grpc.aio.insecure_channel(router, OPTIONS) as one,
-            grpc.aio.insecure_channel(judge, OPTIONS) as other,
-        ):
-            self._stubs = {"router": TrialServiceStub(one), "judge": JudgeServiceStub(other)}
+    async def connected(self, router: str, judge: str, security: Security) -> AsyncIterator[None]:
+        (to_router, self._metadata), (to_judge, _) = security.link(router), security.link(judge)
+        async with to_router, to_judge:
+            self._stubs = {"router": TrialServiceStub(to_router), "judge": JudgeServiceStub(to_judge)}
             try:
                 yield
             finally:
@@ -59,8 +58,8 @@ class Peers:
     async def _call(self, peer: str, method: str, request: object, seconds: float | None) -> Any:
         if peer not in self._stubs:
             raise Unavailable(f"the console is not connected to the {peer}")
-        call, metadata = getattr(self._stubs[peer], method), token_metadata(shared_token())
+        call = getattr(self._stubs[peer], method)
         try:
-            return await retried(lambda: call(request, timeout=seconds, metadata=metadata))
+            return await retried(lambda: call(request, timeout=seconds, metadata=self._metadata))
         except grpc.aio.AioRpcError as error:
             raise from_rpc_error(error, f"the {peer}") from None

@@ -64,11 +64,15 @@ def _start(
         raise InvalidRequest("task", f"{task} has a rollout under way; advance or abort it first", "UNDER_WAY")
     if candidate == versions.live:
         raise InvalidRequest("candidate", f"is the version that is already live, {candidate}")
+    if versions.live != versions.written:
+        # The candidate is the file's task with its changes, so it lacks whatever the file does.
+        problem = "is served by an earlier candidate, whose changes this one would undo; move them into the task first"
+        raise InvalidRequest("task", f"{task} {problem}", "PROMOTION_NOT_WRITTEN")
     gate = recent_run(connection, subject_of(connection, task, candidate, versions.live))
     if not request.skip_gate and not (gate and gate.passed):
         problem = "has not passed the gate within the last day, on the golden set as it is now"
         raise InvalidRequest("candidate", problem, "GATE_NOT_PASSED")
-    rollout = pb.Rollout(task=task, base=versions.live, candidate=candidate, written=versions.written)
+    rollout = pb.Rollout(task=task, base=versions.live, candidate=candidate)
     rollout.gate = gate.id if gate and gate.passed else 0
     share = request.shadow_share if request.HasField("shadow_share") else _USUAL_SHADOW_SHARE
     after = f"after the gate of run {rollout.gate}" if rollout.gate else "with no gate"

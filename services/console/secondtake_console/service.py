@@ -16,6 +16,7 @@ from secondtake.v1.rollout_pb2_grpc import add_RolloutServiceServicer_to_server
 from secondtake_console.console import Console
 from secondtake_core.rpc.calls import Context, handling
 from secondtake_core.rpc.server import Service
+from secondtake_core.security import Role
 
 
 def console_services(console: Console) -> list[Service]:
@@ -37,4 +38,4 @@ def _service(part: object, contract: FileDescriptor, add: Callable[..., None]) -
 
     [service] = contract.services_by_name.values()
     servicer = SimpleNamespace(**{method.name: handler(method.name) for method in service.methods})
-    return Service(contract, partial(add, servicer))
+    return Service(contract, partial(add, servicer), [Role.operator])

@@ -16,10 +16,15 @@ def record_of(connection: sa.Connection, request: GetTraceRequest, keyed_hash: K
     if bool(request.request_id) == bool(request.id):
         raise InvalidRequest("request_id", "name either a request_id or an id")
     check_id("request_id", request.request_id)
+    check_id("caller", request.caller)
     if request.id:
         record = next(iter(records_by_id(connection, [request.id])), None)
     else:
-        record = find_record(connection, keyed_hash.stored_ids(request.request_id))
+        record = find_record(
+            connection,
+            keyed_hash.stored_ids(request.request_id),
+            request.caller if request.HasField("caller") else None,
+        )
     if record is None:
         raise unknown_request("id" if request.id else "request_id")
     return record
@@ -30,7 +35,9 @@ def trace_of(connection: sa.Connection, record: Record) -> Trace:
     if record.notes.resumed:
         # Feedback and signs are on the run that first answered.
         counted += connection.scalars(
-            sa.select(answers.c.id).filter_by(request_id=record.row["request_id"], standing=1)
+            sa.select(answers.c.id).filter_by(
+                request_id=record.row["request_id"], caller=record.row["caller"], standing=1
+            )
         )
     turn = connection.execute(sa.select(turns.c.marks, turns.c.session).filter_by(id=counted[-1])).first()
     return Trace(

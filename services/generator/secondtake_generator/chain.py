@@ -47,10 +47,14 @@ async def generate(request: GenerateRequest, models: Models, deadline: Deadline,
     if request.masked:
         return await _write(request, policy, models, deadline, live)
     notes = [("earlier_findings", finding.detail) for finding in request.earlier_findings]
+    notes += [("steps", step.system_addition) for step in request.steps]
     entered = await off_the_loop_if_large(request.inputs, lambda: enter(request.inputs, policy, notes))
     live.restored = entered.masker.restored
-    for finding, detail in zip(request.earlier_findings, entered.others, strict=True):
-        finding.detail = detail
+    masked = iter(entered.others)
+    for finding in request.earlier_findings:
+        finding.detail = next(masked)
+    for step in request.steps:
+        step.system_addition = next(masked)
     take = (
         pb.Take(verdict=pb.VERDICT_BLOCKED)
         if entered.blocked
@@ -70,7 +74,9 @@ async def _write(
     orders = [models.in_order(step.models) for step in request.steps]
     if inputs.documents and len(take.dropped_documents) == len(inputs.documents):
         take.verdict = take.verdict or pb.VERDICT_ABSTAINED
-    guards = AnswerGuards(inputs, [f"{step.system}\n{step.prompt}" for step in request.steps], policy)
+    guards = AnswerGuards(
+        inputs, [f"{step.system}\n{step.system_addition}\n{step.prompt}" for step in request.steps], policy
+    )
     attempts: list[Attempt] = []
     try:
         for step, order in zip(request.steps, orders, strict=True):

@@ -98,6 +98,7 @@ def rendered(step: Step, values: Mapping[str, Any], inputs: Inputs) -> tuple[str
     except (jinja2.TemplateError, ArithmeticError, LookupError, TypeError, ValueError, AttributeError) as error:
         problem = f"got a value of a kind that its template cannot use ({type(error).__name__})"
         raise TemplateFault(step, "variables_json", problem) from None
+    system = f"{system}\n\n{step.system_addition}".strip()
     if not user and not inputs.images:
         if QUESTION in names_in(step.prompt):
             raise TemplateFault(step, QUESTION, "needs a question, and it is empty")

@@ -21,6 +21,7 @@ from secondtake.v1.guards_pb2 import GuardPolicy
 from secondtake.v1.inputs_pb2 import Inputs
 from secondtake.v1.take_pb2 import Take
 from secondtake_core import metrics
+from secondtake_core.capacity import Capacity
 from secondtake_core.config import Config
 from secondtake_core.guards.entry import enter
 from secondtake_core.guards.policy import policy_of
@@ -29,6 +30,7 @@ from secondtake_core.providers.models import Limiters, Models
 from secondtake_core.rpc.calls import Context, deadline_of, handling
 from secondtake_core.rpc.server import Service, serving
 from secondtake_core.rpc.streams import Sent, relay
+from secondtake_core.security import Role, Security
 from secondtake_generator.chain import generate
 from secondtake_generator.embedding import Embedder
 from secondtake_generator.live import LiveText
@@ -39,7 +41,8 @@ log = structlog.get_logger()
 
 
 class Generator(generator_pb2_grpc.GeneratorServiceServicer):
-    def __init__(self, models: Models, embedder: Embedder, rerankers: Rerankers) -> None:
+    def __init__(self, models: Models, embedder: Embedder, rerankers: Rerankers, capacity: Capacity) -> None:
+        self._capacity = capacity
         self._rerankers = rerankers
         self._models = models
         self._embedder = embedder
@@ -52,8 +55,9 @@ class Generator(generator_pb2_grpc.GeneratorServiceServicer):
             return [GenerateResponse(**event) for event in sent.catch_up(live.cleared())]
 
         async with handling(context, "generator", request.request_id):
-            work = generate(request, self._models, deadline_of(context), live)
-            take = await (relay(work, live.changed, news, context) if request.live else work)
+            with self._capacity.taken(request.background):
+                work = generate(request, self._models, deadline_of(context), live)
+                take = await (relay(work, live.changed, news, context) if request.live else work)
             self._report(take)
             log.info("written", steps=len(take.steps), attempts=len(take.attempts))
             # The take goes first even so: earlier steps were paid for.
@@ -62,13 +66,15 @@ class Generator(generator_pb2_grpc.GeneratorServiceServicer):
 
     async def Prepare(self, request: PrepareRequest, context: Context) -> PrepareResponse:
         async with handling(context, "generator", request.request.request_id):
-            response = await prepare(request, self._models, deadline_of(context))
+            with self._capacity.taken(request.request.background):
+                response = await prepare(request, self._models, deadline_of(context))
             self._report(response.take)
             return response
 
     async def Rerank(self, request: RerankRequest, context: Context) -> RerankResponse:
         async with handling(context, "generator", request.request_id):
-            return RerankResponse(scores=await self._rerankers.scores(request))
+            with self._capacity.taken(background=False):
+                return RerankResponse(scores=await self._rerankers.scores(request))
 
     def _report(self, take: Take) -> None:
         take.open_breakers.extend(self._models.open_breakers("generator"))
@@ -82,13 +88,22 @@ class Generator(generator_pb2_grpc.GeneratorServiceServicer):
 
 
 @asynccontextmanager
-async def serve_generator(config: Config, host: str, port: int, limiters: Limiters | None = None) -> AsyncIterator[str]:
+async def serve_generator(
+    config: Config, host: str, port: int, security: Security, limiters: Limiters | None = None
+) -> AsyncIterator[str]:
     embedder, rerankers = Embedder(config), Rerankers(config)
     models = Models(config, config.generator, config.generator_order, config.generator_models(), limiters)
     metrics.watch_breakers("generator", models.breakers)
-    generator = Generator(models, embedder, rerankers)
+    generator = Generator(models, embedder, rerankers, Capacity("generator", config.max_in_flight))
     service = Service(
-        generator_pb2.DESCRIPTOR, partial(generator_pb2_grpc.add_GeneratorServiceServicer_to_server, generator)
+        generator_pb2.DESCRIPTOR,
+        partial(generator_pb2_grpc.add_GeneratorServiceServicer_to_server, generator),
+        [Role.service],
     )
-    async with aclosing(models), aclosing(embedder), aclosing(rerankers), serving([service], host, port) as address:
+    async with (
+        aclosing(models),
+        aclosing(embedder),
+        aclosing(rerankers),
+        serving([service], host, port, security) as address,
+    ):
         yield address

@@ -16,12 +16,14 @@ from secondtake.v1.judge_pb2 import (
     WriteRubricResponse,
 )
 from secondtake_core import metrics
+from secondtake_core.capacity import Capacity
 from secondtake_core.config import Config, JudgeConfig
 from secondtake_core.providers.failures import Failure
 from secondtake_core.providers.lane import Work
 from secondtake_core.providers.models import Limiters, Models
 from secondtake_core.rpc.calls import Context, deadline_of, handling
 from secondtake_core.rpc.server import Service, serving
+from secondtake_core.security import Role, Security
 from secondtake_judge.causes import classify
 from secondtake_judge.rubrics import write_rubric
 from secondtake_judge.scoring import checked_criteria, score
@@ -32,13 +34,15 @@ _NO_MODEL = "this judge has no model: it scores by word overlap"
 
 
 class Judge(judge_pb2_grpc.JudgeServiceServicer):
-    def __init__(self, models: Models, settings: JudgeConfig) -> None:
+    def __init__(self, models: Models, settings: JudgeConfig, capacity: Capacity) -> None:
+        self._capacity = capacity
         self._models = models
         self._settings = settings
 
     async def Score(self, request: ScoreRequest, context: Context) -> ScoreResponse:
         async with handling(context, "judge", request.request_id):
-            response = await score(request, self._models, self._settings, deadline_of(context))
+            with self._capacity.taken(request.background):
+                response = await score(request, self._models, self._settings, deadline_of(context))
             response.open_breakers.extend(self._models.open_breakers("judge"))
             metrics.count_attempts("judge", response.attempts)
             log.info("scored", scores={one.criterion: one.value for one in response.scores})
@@ -73,9 +77,17 @@ class Judge(judge_pb2_grpc.JudgeServiceServicer):
 
 
 @asynccontextmanager
-async def serve_judge(config: Config, host: str, port: int, limiters: Limiters | None = None) -> AsyncIterator[str]:
+async def serve_judge(
+    config: Config, host: str, port: int, security: Security, limiters: Limiters | None = None
+) -> AsyncIterator[str]:
     models = Models(config, config.judge, config.judge_order, config.judge_models(), limiters)
     metrics.watch_breakers("judge", models.breakers)
-    add = partial(judge_pb2_grpc.add_JudgeServiceServicer_to_server, Judge(models, config.judge))
-    async with aclosing(models), serving([Service(judge_pb2.DESCRIPTOR, add)], host, port) as address:
+    judge = Judge(models, config.judge, Capacity("judge", config.max_in_flight))
+    # Operators calibrate it.
+    service = Service(
+        judge_pb2.DESCRIPTOR,
+        partial(judge_pb2_grpc.add_JudgeServiceServicer_to_server, judge),
+        [Role.service, Role.operator],
+    )
+    async with aclosing(models), serving([service], host, port, security) as address:
         yield address

@@ -11,9 +11,10 @@ from secondtake.v1.stage_pb2 import Hit, Stage
 from secondtake.v1.task_pb2 import Task
 from secondtake_core.guards.entry import Entered, enter
 from secondtake_core.guards.policy import policy_of
-from secondtake_core.inputs import check_id, inputs_of
+from secondtake_core.inputs import check_counts, check_id, inputs_of
 from secondtake_core.privacy.placeholders import kind_of, placeholders
 from secondtake_core.store.keyed_hash import KeyedHash
+from secondtake_router.overrides import check_overrides
 
 _MOST_STAGES = 100
 _LONGEST_STAGES = 1_000_000
@@ -69,6 +70,8 @@ def admit(request: AnswerRequest, task: Task, keyed_hash: KeyedHash, id_is_calle
     """Raises InvalidRequest for what is wrong with the request whatever its steps."""
     for field in ("request_id", "session_id", "index_version"):
         check_id(field, getattr(request, field))
+    check_counts(request)
+    check_overrides(request.overrides, task)
     _check_stages(request.stages)
     if searches(task, request) and not request.question.strip():
         raise InvalidRequest("question", "is empty, and this task searches for it")
@@ -77,10 +80,11 @@ def admit(request: AnswerRequest, task: Task, keyed_hash: KeyedHash, id_is_calle
         raise InvalidRequest("filters", f"hold more than {_LONGEST_FILTERS:,} characters", "TOO_LONG")
     ids = {"request_id": request.request_id if id_is_callers else "", "session_id": request.session_id}
     others = [*ids.items(), ("index_version", request.index_version)]
+    others += [("overrides", request.overrides.system), ("overrides", request.overrides.schema_json)]
     others += [pair for key, value in filters for pair in (("filters", key), (f"filters.{key}", value))]
     inputs = inputs_of(request)
     entered = enter(inputs, policy_of(task.guards), others + stage_texts(request.stages))
-    masked_request_id, masked_session_id, index_version, *pairs = entered.others[: len(others)]
+    masked_request_id, masked_session_id, index_version, system, schema_json, *pairs = entered.others[: len(others)]
 
     def safe(given: str, checked: str, masked: str) -> str:
         # A placeholder would not do: an id must stay apart from every other.
@@ -96,6 +100,9 @@ def admit(request: AnswerRequest, task: Task, keyed_hash: KeyedHash, id_is_calle
         background=request.background,
         stages=request.stages,
     )
+    if request.HasField("overrides"):
+        masked.overrides.CopyFrom(request.overrides)
+        masked.overrides.system, masked.overrides.schema_json = system, schema_json
     write_stage_texts(masked.stages, iter(entered.others[len(others) :]))
     # A caller that repeats a request has run its own stages again, and their times differ.
     request.ClearField("stages")

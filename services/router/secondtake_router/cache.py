@@ -158,7 +158,10 @@ class Cache:
     async def _look_up(
         self, run: Run, source: Source.ValueType, query: Callable[[sa.Connection], entries.Entry | None]
     ) -> Take | None:
-        entry = await self._database.run(query)
+        try:
+            entry = await self._database.promptly(query)
+        except Unavailable:
+            return None
         return await self._reused(run, source, entry) if entry else None
 
     async def _reused(self, run: Run, source: Source.ValueType, entry: entries.Entry) -> Take | None:

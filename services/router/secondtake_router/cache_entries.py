@@ -83,6 +83,7 @@ def drop_task(connection: sa.Connection, task: str) -> int:
     return connection.execute(sa.delete(cache).filter_by(task=task)).rowcount
 
 
-def drop_answer(connection: sa.Connection, request_ids: Sequence[str]) -> int:
+def drop_answer(connection: sa.Connection, request_ids: Sequence[str], caller: str | None) -> int:
     used = sa.select(answers.c.cache_key).where(answers.c.request_id.in_(request_ids))
+    used = used if caller is None else used.filter_by(caller=caller)
     return connection.execute(sa.delete(cache).where(cache.c.key.in_(used))).rowcount

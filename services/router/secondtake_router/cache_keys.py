@@ -49,13 +49,16 @@ def is_personal(admitted: Admitted) -> bool:
     return any(one.guard == "pii" and one.field not in _IMPERSONAL_FIELDS for one in admitted.entered.findings)
 
 
-def cache_keys(request: AnswerRequest, admitted: Admitted, version: Version, keyed_hash: KeyedHash) -> CacheKeys | None:
+def cache_keys(
+    request: AnswerRequest, admitted: Admitted, version: Version, caller: str, keyed_hash: KeyedHash
+) -> CacheKeys | None:
     """None for a request whose answer is never reused. `request` is as it came: placeholders would hide differences."""
     task = version.task
     if is_personal(admitted) or task.omit_text or not task.cache.ttl_seconds:
         return None
     setting = AnswerRequest(
-        task=version.hash,
+        task=f"{version.hash} {caller}",
+        overrides=request.overrides,
         variables_json=request.variables_json,
         documents=request.documents,
         history=request.history,

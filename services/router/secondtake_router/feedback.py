@@ -29,7 +29,9 @@ _LONGEST_COMMENT = 5000
 _LONGEST_NAME = 40
 
 
-async def submit_feedback(database: Database, keyed_hash: KeyedHash, request: SubmitFeedbackRequest) -> None:
+async def submit_feedback(
+    database: Database, keyed_hash: KeyedHash, request: SubmitFeedbackRequest, caller: str
+) -> None:
     check_id("request_id", request.request_id, required=True)
     if not request.kind or request.kind not in FEEDBACK_KINDS:
         raise InvalidRequest("kind", f"must be one of {', '.join(list(FEEDBACK_KINDS.values())[1:])}")
@@ -37,11 +39,11 @@ async def submit_feedback(database: Database, keyed_hash: KeyedHash, request: Su
         raise InvalidRequest("comment", f"is longer than {_LONGEST_COMMENT:,} characters", "TOO_LONG")
     if request.source_number and request.kind != pb.FEEDBACK_KIND_SOURCE_CLICKED:
         raise InvalidRequest("source_number", "goes only with a source that was clicked")
-    await database.run(partial(_store, request=request, keyed_hash=keyed_hash))
+    await database.promptly(partial(_store, request=request, caller=caller, keyed_hash=keyed_hash))
 
 
-def _store(connection: sa.Connection, request: SubmitFeedbackRequest, keyed_hash: KeyedHash) -> None:
-    record = _counted_run(connection, keyed_hash.stored_ids(request.request_id))
+def _store(connection: sa.Connection, request: SubmitFeedbackRequest, caller: str, keyed_hash: KeyedHash) -> None:
+    record = _counted_run(connection, keyed_hash.stored_ids(request.request_id), caller)
     if not 0 <= request.source_number <= len(record.response.sources):
         raise InvalidRequest("source_number", f"the answer has {len(record.response.sources)} sources")
     task, comment = stored_version(connection, record.row["version"]).task, ""
@@ -83,9 +85,9 @@ def _as_in_the_record(comment: str, record: Record, keyed_hash: KeyedHash) -> st
     return Rewritten(comment, [(span.start, span.end, f"[{span.kind}]") for span in without_overlaps(found)]).text
 
 
-def _counted_run(connection: sa.Connection, ids: tuple[str, str]) -> Record:
+def _counted_run(connection: sa.Connection, ids: tuple[str, str], caller: str) -> Record:
     """The request's latest answer, leaving aside a run that only judged it; or else a run that was cut."""
-    live = sa.select(answers).where(answers.c.request_id.in_(ids), answers.c.purpose == "live")
+    live = sa.select(answers).where(answers.c.request_id.in_(ids)).filter_by(purpose="live", caller=caller)
     ordered = live.where(answers.c.ending.in_(["answered", "cancelled"])).order_by(
         answers.c.ending, answers.c.id.desc()
     )

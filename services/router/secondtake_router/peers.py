@@ -7,7 +7,6 @@ import grpc
 import structlog
 
 from secondtake import InvalidRequest, Unavailable
-from secondtake.channel import OPTIONS, shared_token, token_metadata
 from secondtake.errors import from_rpc_error
 from secondtake.v1.generator_pb2 import (
     EmbedRequest,
@@ -24,6 +23,7 @@ from secondtake.v1.judge_pb2_grpc import JudgeServiceStub
 from secondtake.v1.take_pb2 import Take
 from secondtake_core.deadline import Deadline
 from secondtake_core.rpc.retries import retried
+from secondtake_core.security import Security
 
 log = structlog.get_logger()
 
@@ -33,11 +33,11 @@ _Reply = TypeVar("_Reply")
 class Peers:
     """Each call raises `InvalidRequest` for the caller's mistake, and `Unavailable` for anything else."""
 
-    def __init__(self, generator_address: str, judge_address: str) -> None:
-        self._channels = [grpc.aio.insecure_channel(address, OPTIONS) for address in (generator_address, judge_address)]
-        self._generator = GeneratorServiceStub(self._channels[0])
-        self._judge = JudgeServiceStub(self._channels[1])
-        self._metadata = token_metadata(shared_token())
+    def __init__(self, generator: str, judge: str, security: Security) -> None:
+        (to_generator, self._metadata), (to_judge, _) = security.link(generator), security.link(judge)
+        self._channels = [to_generator, to_judge]
+        self._generator = GeneratorServiceStub(to_generator)
+        self._judge = JudgeServiceStub(to_judge)
 
     async def generate(self, request: GenerateRequest, deadline: Deadline, show: Callable[[str], None]) -> Take:
         """`show` gets the whole of a live request's text so far, each time that it changes."""

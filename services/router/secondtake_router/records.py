@@ -3,23 +3,24 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
 
+from secondtake import Overloaded, Unavailable
 from secondtake.v1.router_pb2 import AnswerResponse
 from secondtake_core.store.database import Database
-from secondtake_core.store.engine import insert_if_new
 from secondtake_core.store.record import Record, find_record
-from secondtake_core.store.tables import answers, uncounted
-from secondtake_core.versions import Version, store_version, stored_version
+from secondtake_core.versions import Version, stored_version
 from secondtake_router import cache_entries
+from secondtake_router.answer_rows import Key, insert_runs, key_of, not_erased
 from secondtake_router.rows import Ending, row_of
 from secondtake_router.run import Run
+from secondtake_router.spool import Spool
 from secondtake_router.trace_ids import TraceIds
 
 _LARGEST_GROUP = 200
-_TO_COUNT = sa.insert(uncounted)
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,10 @@ class _Waiting:
 class Records:
     """One task does all the writing, and commits together whatever came in during its last commit."""
 
-    def __init__(self, database: Database, stored: Callable[[Record, TraceIds], None]) -> None:
+    def __init__(self, database: Database, spool: Spool, stored: Callable[[Record, TraceIds], None]) -> None:
         """`stored` is told of each record once it is committed."""
         self._stored = stored
+        self._spool = spool
         self._database = database
         self._queue: asyncio.Queue[_Waiting] = asyncio.Queue()
         self._stored_versions: set[str] = set()
@@ -54,11 +56,20 @@ class Records:
         """Records what was spent on a request whose caller gets no answer."""
         self._enqueue(run, response, ending)
 
-    async def find(self, request_ids: Sequence[str]) -> Record | None:
-        return await self._database.run(lambda connection: find_record(connection, request_ids))
+    def check_room(self) -> None:
+        """Before a request is worked on. Those in flight are stored even so, a little past the limit."""
+        if self._spool.is_full:
+            raise Overloaded("the spool is full of records that wait for the database; try again shortly")
+
+    async def find(self, request_ids: Sequence[str], caller: str) -> Record | None:
+        """Raises `Unavailable` when only the database could tell, and it is down."""
+        spooled = await self._spool.find(request_ids, caller)
+        if spooled and (spooled.row["standing"] or self._database.is_down):
+            return spooled
+        return await self._database.promptly(partial(find_record, request_ids=request_ids, caller=caller)) or spooled
 
     async def version(self, hash: str) -> Version:
-        return await self._database.run(lambda connection: stored_version(connection, hash))
+        return await self._spool.version(hash) or await self._database.promptly(partial(stored_version, hash=hash))
 
     async def aclose(self) -> None:
         await self._queue.join()
@@ -88,34 +99,22 @@ class Records:
                 self._queue.task_done()
 
     async def _commit(self, group: list[_Waiting]) -> list[bool]:
-        new = {one.version.hash: one.version for one in group if one.version.hash not in self._stored_versions}
+        versions = {one.version.hash: one.version for one in group}
+        new = [version for hash, version in versions.items() if hash not in self._stored_versions]
         rows = [waiting.row for waiting in group]
 
-        def write(connection: sa.Connection) -> list[bool]:
-            for version in new.values():
-                store_version(connection, version)
-            firsts = _insert(connection, rows)
-            if entries := [waiting.cache_entry for waiting in group if waiting.cache_entry]:
+        def write(connection: sa.Connection) -> set[Key]:
+            kept = not_erased(connection, rows)
+            lost, keys = insert_runs(connection, kept, new), set(map(key_of, kept))
+            if entries := [one.cache_entry for one in group if one.cache_entry and key_of(one.row) in keys]:
                 cache_entries.put(connection, entries)
-            return firsts
+            return lost
 
-        firsts = await self._database.run(write)
-        self._stored_versions.update(new)
+        try:
+            lost = await self._database.promptly(write)
+            self._stored_versions.update(versions)
+        except Unavailable:
+            lost = await self._spool.add(rows, versions.values())
         for waiting in group:
             self._stored(Record(waiting.row), waiting.trace_ids)
-        return firsts
-
-
-def _insert(connection: sa.Connection, rows: list[dict[str, Any]]) -> list[bool]:
-    """Whether each row got its standing. One that did not is stored too: it was paid for."""
-    columns = (answers.c.id, answers.c.purpose, answers.c.request_id, answers.c.standing)
-    stored = [*connection.execute(insert_if_new(connection.dialect.name, answers).returning(*columns), rows)]
-    standings = {(row.request_id, row.standing) for row in stored}
-    firsts = [(row["request_id"], row["standing"]) in standings for row in rows]
-    if losers := [
-        row | {"standing": None, "ending": "lost"} for row, first in zip(rows, firsts, strict=True) if not first
-    ]:
-        stored += connection.execute(sa.insert(answers).returning(*columns), losers)
-    if live := sorted(row.id for row in stored if row.purpose == "live"):
-        connection.execute(_TO_COUNT, [{"answer_id": answer_id} for answer_id in live])
-    return firsts
+        return [key_of(row) not in lost for row in rows]

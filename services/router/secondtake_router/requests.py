@@ -10,7 +10,7 @@ from functools import partial
 
 import structlog
 
-from secondtake import InvalidRequest
+from secondtake import InvalidRequest, Unavailable
 from secondtake.v1.notes_pb2 import Notes
 from secondtake.v1.router_pb2 import AnswerRequest, AnswerResponse
 from secondtake.v1.take_pb2 import VERDICT_UNAVAILABLE, Take
@@ -26,6 +26,7 @@ from secondtake_router.answering import answer
 from secondtake_router.audience import Audience
 from secondtake_router.cache import Cache
 from secondtake_router.cache_keys import cache_keys
+from secondtake_router.overrides import overridden
 from secondtake_router.records import Records
 from secondtake_router.responses import for_caller, full_response, sources_for_caller, without_prompts
 from secondtake_router.rows import FINAL, Ending
@@ -61,14 +62,14 @@ class Requests:
         self._cache = cache
         self._records = records
         self._keyed_hash = keyed_hash
-        self._turns: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
+        self._turns: weakref.WeakValueDictionary[tuple[str, str], asyncio.Lock] = weakref.WeakValueDictionary()
 
     async def answer(self, request: AnswerRequest, call: Call, version: Version) -> tuple[AnswerResponse, Run]:
         deadline = Deadline.within(version.task.deadline_seconds if call.seconds is None else call.seconds)
         run = await self._admitted(request, call, version, deadline)
         structlog.contextvars.bind_contextvars(request_id=run.request.request_id)
         # A repeat that comes while the first is still running waits for its answer instead of paying for another.
-        async with _turn(self._turns.setdefault(request.request_id, asyncio.Lock()), deadline):
+        async with _turn(self._turns.setdefault((call.caller, request.request_id), asyncio.Lock()), deadline):
             earlier = await self._earlier(run) if call.may_be_repeat else None
             if earlier and earlier.row["standing"]:
                 run = await self._as_it_was(earlier, run)
@@ -81,23 +82,23 @@ class Requests:
         return for_caller(response, run), run
 
     async def trial(
-        self, given: AnswerRequest, version: Version, purpose: Purpose, user_hash: str = ""
+        self, given: AnswerRequest, version: Version, purpose: Purpose, user_hash: str = "", caller: str = ""
     ) -> tuple[AnswerResponse, str]:
         """A copy of the request, answered for no caller; and the answer's text as it is stored."""
         request = AnswerRequest()
         request.CopyFrom(given)
         request.request_id, request.background = str(uuid.uuid4()), True
         structlog.contextvars.bind_contextvars(request_id=request.request_id, purpose=purpose)
-        call = Call(None, False, Audience(), TraceIds.under({}, exported=False), purpose)
+        call = Call(None, False, Audience(), TraceIds.under({}, exported=False), caller, purpose)
         run = await self._admitted(request, call, version, Deadline.within(version.task.deadline_seconds))
         run.admitted = replace(run.admitted, user_hash=user_hash or run.admitted.user_hash)
         response, _ = await self._answer_and_store(run)
         masked = response.text
         return for_caller(response, run), masked
 
-    async def stored(self, request_id: str) -> AnswerResponse:
+    async def stored(self, request_id: str, caller: str) -> AnswerResponse:
         check_id("request_id", request_id, required=True)
-        record = await self._records.find(self._keyed_hash.stored_ids(request_id))
+        record = await self._records.find(self._keyed_hash.stored_ids(request_id), caller)
         if record is None or (record.row["ending"], record.row["purpose"]) != ("answered", "live"):
             raise unknown_request()
         record.response.request_id = request_id
@@ -108,8 +109,21 @@ class Requests:
             notes = Notes()
             with timed(notes.stages, MASK):
                 admitted = admit(request, version.task, self._keyed_hash, call.may_be_repeat)
-            keys = cache_keys(request, admitted, version, self._keyed_hash) if call.purpose == "live" else None
-            return Run(request, call, admitted, keys, version, deadline, notes, shown=request.documents)
+            keys = (
+                cache_keys(request, admitted, version, call.caller, self._keyed_hash)
+                if call.purpose == "live"
+                else None
+            )
+            return Run(
+                request,
+                call,
+                admitted,
+                keys,
+                overridden(version, admitted.request.overrides),
+                deadline,
+                notes,
+                shown=request.documents,
+            )
 
         run = await off_the_loop_if_large(request, entered)
         if run.searches:
@@ -131,7 +145,11 @@ class Requests:
         return run
 
     async def _earlier(self, run: Run) -> Record | None:
-        record = await self._records.find(self._keyed_hash.stored_ids(run.given.request_id))
+        try:
+            record = await self._records.find(self._keyed_hash.stored_ids(run.given.request_id), run.call.caller)
+        except Unavailable:
+            # Paying twice is better than not answering.
+            return None
         # A request that a provider rejected leaves its id free.
         if record and record.row["ending"] != "rejected" and record.row["fingerprint"] != run.admitted.fingerprint:
             raise InvalidRequest("request_id", "was already used for a request with other content", "REQUEST_ID_REUSED")
@@ -139,6 +157,7 @@ class Requests:
 
     async def _answer_and_store(self, run: Run) -> tuple[AnswerResponse, bool]:
         """The answer, and whether it is the first that any router has stored for this request."""
+        self._records.check_room()
         stored = None
         try:
             chosen = await self._chosen(run)

@@ -1,14 +1,15 @@
 """Following the rollouts in the database: who gets which version, and rolling back a candidate that is worse."""
 
 import asyncio
+import collections
 import hashlib
-from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
 import sqlalchemy as sa
 import structlog
+from prometheus_client import Counter
 
 from secondtake import NotFound, Unavailable
 from secondtake.v1 import rollout_pb2 as pb
@@ -26,6 +27,9 @@ log = structlog.get_logger()
 _SECONDS_BETWEEN_LOOKS = 0.5
 _ASKERS_REMEMBERED = 100_000
 _REGRESSIONS_KEPT = 20
+_ROLLBACKS = Counter("secondtake_rollbacks", "Canaries that this router rolled back.", ["task"])
+# While the database is down.
+_MOST_HELD_BACK = 10_000
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,7 @@ class Rollouts:
         self._rollouts: dict[str, pb.Rollout] = {}
         self._pinned: dict[str, Version] = {}
         self._seen: _Batch = {}
-        self._askers = Counter[int]()
+        self._askers = collections.Counter[int]()
         self._one_look = asyncio.Lock()
         self._task = asyncio.create_task(self._keep_looking())
 
@@ -94,13 +98,22 @@ class Rollouts:
             seen, self._seen = self._seen, {}
             changed = self._changed_in_the_file() if self._lasting else {}
             work = partial(_looked, seen=seen, changed=changed, pinned=self._pinned)
-            self._rollouts, self._pinned = await self._database.run(work)
+            try:
+                self._rollouts, self._pinned = await self._database.run(work)
+            except Unavailable:
+                for key, own in seen.items():
+                    self._seen.setdefault(key, _Seen()).observations[:0] = own.observations[-_MOST_HELD_BACK:]
+                raise
+            if self._lasting and (unknown := self._with_unknown_models()):
+                self._rollouts = {task: one for task, one in self._rollouts.items() if one.id not in unknown}
+                await self._database.run(partial(_refuse, unknown=unknown))
 
     async def aclose(self) -> None:
         self._task.cancel()
         await asyncio.wait([self._task])
         with suppress(Unavailable):
-            await self.look()
+            if self._seen and not self._database.is_down:
+                await self.look()
 
     def _seen_in(self, rollout: pb.Rollout) -> _Seen:
         return self._seen.setdefault((rollout.id, rollout.stage), _Seen())
@@ -112,10 +125,21 @@ class Rollouts:
             with suppress(NotFound):
                 if (
                     rollout.stage != pb.ROLLOUT_STAGE_SUPERSEDED
-                    and (now := self._written.current(task).hash) != rollout.written
+                    and (now := self._written.current(task).hash) != rollout.base
                 ):
                     changed[rollout.id] = now
         return changed
+
+    def _with_unknown_models(self) -> dict[int, str]:
+        """A model that was added to the file since the start, by the id of each rollout whose candidate names one."""
+        return {
+            rollout.id: name
+            for rollout in self._rollouts.values()
+            if rollout.stage in UNDER_WAY
+            for step in self._pinned[rollout.candidate].task.steps
+            for name in step.models
+            if not self._written.has_model(name)
+        }
 
     async def _keep_looking(self) -> None:
         while True:
@@ -158,20 +182,31 @@ def _looked(
     return rollouts, {hash: pinned.get(hash) or stored_version(connection, hash) for hash in hashes}
 
 
+def _refuse(connection: sa.Connection, unknown: dict[int, str]) -> None:
+    take_turn(connection, ROLLOUT_LOCK)
+    for record in latest_rollouts(connection).values():
+        if record.rollout.stage in UNDER_WAY and (name := unknown.get(record.rollout.id)):
+            why = f"Rolled back: the running services have no model named {name}. Restart them, and start again."
+            move(record.rollout, pb.ROLLOUT_STAGE_ROLLED_BACK, 0, why)
+            save_rollout(connection, record)
+
+
 def _weigh(record: pb.RolloutRecord, seen: _Seen) -> None:
+    # A counter must have been 0 for its first step to show as an increase.
+    _ROLLBACKS.labels(record.rollout.task)
     record.regressions.extend(seen.regressions)
     del record.regressions[:-_REGRESSIONS_KEPT]
     for observation in seen.observations:
         observe(record, observation)
     if record.rollout.stage == pb.ROLLOUT_STAGE_CANARY and (why := complaint(record)):
         move(record.rollout, pb.ROLLOUT_STAGE_ROLLED_BACK, 0, f"Rolled back: {why}.")
+        _ROLLBACKS.labels(record.rollout.task).inc()
         log.warning("rolled back", task=record.rollout.task, candidate=record.rollout.candidate, why=why)
 
 
 def _follow_the_file(rollout: pb.Rollout, written: str) -> None:
     """For good, so that going back to an older file does not bring a candidate back with it."""
-    if in_force(rollout, written):
-        rollout.written = written
-    elif rollout.stage != pb.ROLLOUT_STAGE_SUPERSEDED:
-        what = "has the candidate as the task" if written == rollout.candidate else f"gives version {written}"
-        move(rollout, pb.ROLLOUT_STAGE_SUPERSEDED, 0, f"Ended: the config file now {what}.")
+    if rollout.stage != pb.ROLLOUT_STAGE_SUPERSEDED:
+        why = f"a router's config gives version {written}. The task has changed, or `models` has and needs a restart"
+        why = "the config file has the candidate as the task" if written == rollout.candidate else why
+        move(rollout, pb.ROLLOUT_STAGE_SUPERSEDED, 0, f"Ended: {why}.")

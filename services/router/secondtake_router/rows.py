@@ -41,6 +41,7 @@ def row_of(run: Run, response: AnswerResponse, ending: Ending) -> dict[str, Any]
     spent = total_usage(attempts)
     return {
         "request_id": request.request_id,
+        "caller": run.call.caller,
         "standing": _standing(run, response),
         "ending": ending,
         "fingerprint": run.admitted.fingerprint,
@@ -67,6 +68,7 @@ def row_of(run: Run, response: AnswerResponse, ending: Ending) -> dict[str, Any]
 
 def _leave_out_text(request: AnswerRequest, notes: Notes) -> None:
     request.ClearField("filters")
+    request.ClearField("overrides")
     if notes.HasField("retrieved"):
         notes.retrieved.ClearField("query")
         notes.retrieved.ClearField("value_hashes")

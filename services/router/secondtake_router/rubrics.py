@@ -62,7 +62,7 @@ class Rubrics:
             return stored(connection)
 
         try:
-            if steps := await self._database.run(stored):
+            if steps := await self._database.promptly(stored):
                 return steps
             request = WriteRubricRequest(
                 request_id=run.request.request_id, criterion=criterion, models=run.task.judge_models
@@ -73,6 +73,6 @@ class Rubrics:
                 return written.problem
             # A drill must not leave its scripted steps behind for the real judge.
             scripted = written.attempts[-1].model.startswith(SIMULATED)
-            return list(written.rubric) if scripted else await self._database.run(keep)
+            return list(written.rubric) if scripted else await self._database.promptly(keep)
         except SecondtakeError as error:
             return str(error)

@@ -32,6 +32,8 @@ class Call:
     may_be_repeat: bool
     audience: Audience
     trace_ids: TraceIds
+    # Its name in the config.
+    caller: str = ""
     purpose: Purpose = "live"
     start_time: float = field(default_factory=time.time)
 

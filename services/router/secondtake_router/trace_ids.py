@@ -1,6 +1,7 @@
 """Where an answer's trace hangs in its caller's, as W3C Trace Context tells it."""
 
 import secrets
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from opentelemetry import trace
@@ -20,7 +21,7 @@ class TraceIds:
     search_id: int = field(default_factory=lambda: secrets.randbits(64))
 
     @classmethod
-    def under(cls, metadata: dict[str, object], exported: bool) -> "TraceIds":
+    def under(cls, metadata: Mapping[str, object], exported: bool) -> "TraceIds":
         parent = trace.get_current_span(_PROPAGATOR.extract(metadata)).get_span_context()
         return cls(parent, exported, parent.trace_id or secrets.randbits(128))
 

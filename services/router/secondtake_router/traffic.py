@@ -56,7 +56,7 @@ class Traffic:
         await asyncio.sleep(_SHADOW_DELAY)
         began, own = time.time(), ERROR
         try:
-            answer, _ = await self._requests.trial(run.given, candidate, "shadow")
+            answer, _ = await self._requests.trial(run.given, candidate, "shadow", caller=run.call.caller)
         except InvalidRequest as error:
             log.warning("the candidate refuses a request that the base answered", field=error.field)
         except SecondtakeError:

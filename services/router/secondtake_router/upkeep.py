@@ -13,7 +13,7 @@ from secondtake import Unavailable
 from secondtake_core.config import Config
 from secondtake_core.store.database import Database
 from secondtake_core.store.engine import take_turn
-from secondtake_core.store.tables import answers, cache, uncounted
+from secondtake_core.store.tables import answers, cache, erasures, uncounted
 from secondtake_core.tally.counting import COUNTING_LOCK, catch_up
 
 log = structlog.get_logger()
@@ -55,4 +55,5 @@ def _expire_some(connection: sa.Connection, before: float) -> bool:
         connection.execute(sa.delete(answers).where(answers.c.id.in_(old)))
     if len(old) < _BATCH:
         connection.execute(sa.delete(cache).where(cache.c.created < before))
+        connection.execute(sa.delete(erasures).where(erasures.c.time < before))
     return len(old) == _BATCH

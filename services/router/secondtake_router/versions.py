@@ -25,6 +25,13 @@ class Versions:
             self._resolved[task] = resolve(self._config, task)
         return self._resolved[task]
 
+    def names(self) -> list[str]:
+        self._reload_if_changed()
+        return list(self._config.tasks)
+
+    def has_model(self, name: str) -> bool:
+        return name in self._config.models
+
     def candidate(self, task: str) -> Version | None:
         self._reload_if_changed()
         candidate = task_named(self._config, task).candidate

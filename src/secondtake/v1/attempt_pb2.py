@@ -24,13 +24,14 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bsecondtake/v1/attempt.proto\x12\rsecondtake.v1\"k\n\x05Usage\x12\x14\n\x0cinput_tokens\x18\x01 \x01(\x05\x12\x15\n\routput_tokens\x18\x02 \x01(\x05\x12\x15\n\x08\x63ost_usd\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x11\n\testimated\x18\x04 \x01(\x08\x42\x0b\n\t_cost_usd\"\xcf\x01\n\x07\x41ttempt\x12\r\n\x05model\x18\x01 \x01(\t\x12\x12\n\nmodel_name\x18\x02 \x01(\t\x12\x0c\n\x04step\x18\x03 \x01(\t\x12\x11\n\tcriterion\x18\x04 \x01(\t\x12\'\n\x07outcome\x18\x05 \x01(\x0e\x32\x16.secondtake.v1.Outcome\x12\r\n\x05\x65rror\x18\x06 \x01(\t\x12\x12\n\nstart_time\x18\x07 \x01(\x01\x12\x0f\n\x07seconds\x18\x08 \x01(\x01\x12#\n\x05usage\x18\t \x01(\x0b\x32\x14.secondtake.v1.Usage*\xf9\x01\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x0e\n\nOUTCOME_OK\x10\x01\x12\x12\n\x0eOUTCOME_FAILED\x10\x02\x12\x18\n\x14OUTCOME_RATE_LIMITED\x10\x03\x12\x15\n\x11OUTCOME_NO_ACCESS\x10\x04\x12\x12\n\x0eOUTCOME_SILENT\x10\x05\x12\x11\n\rOUTCOME_UNFIT\x10\x06\x12\x14\n\x10OUTCOME_REJECTED\x10\x07\x12\x13\n\x0fOUTCOME_REFUSED\x10\x08\x12\x17\n\x13OUTCOME_OUT_OF_TIME\x10\t\x12\x15\n\x11OUTCOME_CANCELLED\x10\nb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bsecondtake/v1/attempt.proto\x12\rsecondtake.v1\"k\n\x05Usage\x12\x14\n\x0cinput_tokens\x18\x01 \x01(\x05\x12\x15\n\routput_tokens\x18\x02 \x01(\x05\x12\x15\n\x08\x63ost_usd\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x11\n\testimated\x18\x04 \x01(\x08\x42\x0b\n\t_cost_usd\"\xcf\x01\n\x07\x41ttempt\x12\r\n\x05model\x18\x01 \x01(\t\x12\x12\n\nmodel_name\x18\x02 \x01(\t\x12\x0c\n\x04step\x18\x03 \x01(\t\x12\x11\n\tcriterion\x18\x04 \x01(\t\x12\'\n\x07outcome\x18\x05 \x01(\x0e\x32\x16.secondtake.v1.Outcome\x12\r\n\x05\x65rror\x18\x06 \x01(\t\x12\x12\n\nstart_time\x18\x07 \x01(\x01\x12\x0f\n\x07seconds\x18\x08 \x01(\x01\x12#\n\x05usage\x18\t \x01(\x0b\x32\x14.secondtake.v1.Usage*\xf9\x01\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x0e\n\nOUTCOME_OK\x10\x01\x12\x12\n\x0eOUTCOME_FAILED\x10\x02\x12\x18\n\x14OUTCOME_RATE_LIMITED\x10\x03\x12\x15\n\x11OUTCOME_NO_ACCESS\x10\x04\x12\x12\n\x0eOUTCOME_SILENT\x10\x05\x12\x11\n\rOUTCOME_UNFIT\x10\x06\x12\x14\n\x10OUTCOME_REJECTED\x10\x07\x12\x13\n\x0fOUTCOME_REFUSED\x10\x08\x12\x17\n\x13OUTCOME_OUT_OF_TIME\x10\t\x12\x15\n\x11OUTCOME_CANCELLED\x10\nB1\n\x11\x64\x65v.secondtake.v1P\x01Z\x1asecondtake/v1;secondtakev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'secondtake.v1.attempt_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
-  DESCRIPTOR._loaded_options = None
+  _globals['DESCRIPTOR']._loaded_options = None
+  _globals['DESCRIPTOR']._serialized_options = b'\n\021dev.secondtake.v1P\001Z\032secondtake/v1;secondtakev1'
   _globals['_OUTCOME']._serialized_start=366
   _globals['_OUTCOME']._serialized_end=615
   _globals['_USAGE']._serialized_start=46

@@ -24,13 +24,14 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19secondtake/v1/cause.proto\x12\rsecondtake.v1*\xa8\x01\n\x05\x43\x61use\x12\x15\n\x11\x43\x41USE_UNSPECIFIED\x10\x00\x12\x17\n\x13\x43\x41USE_SEARCH_MISSED\x10\x01\x12\x15\n\x11\x43\x41USE_NO_DOCUMENT\x10\x02\x12\x15\n\x11\x43\x41USE_MODEL_ERRED\x10\x03\x12\x16\n\x12\x43\x41USE_OUT_OF_SCOPE\x10\x04\x12\x16\n\x12\x43\x41USE_SYSTEM_ERROR\x10\x05\x12\x11\n\rCAUSE_UNKNOWN\x10\x06\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19secondtake/v1/cause.proto\x12\rsecondtake.v1*\xa8\x01\n\x05\x43\x61use\x12\x15\n\x11\x43\x41USE_UNSPECIFIED\x10\x00\x12\x17\n\x13\x43\x41USE_SEARCH_MISSED\x10\x01\x12\x15\n\x11\x43\x41USE_NO_DOCUMENT\x10\x02\x12\x15\n\x11\x43\x41USE_MODEL_ERRED\x10\x03\x12\x16\n\x12\x43\x41USE_OUT_OF_SCOPE\x10\x04\x12\x16\n\x12\x43\x41USE_SYSTEM_ERROR\x10\x05\x12\x11\n\rCAUSE_UNKNOWN\x10\x06\x42\x31\n\x11\x64\x65v.secondtake.v1P\x01Z\x1asecondtake/v1;secondtakev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'secondtake.v1.cause_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
-  DESCRIPTOR._loaded_options = None
+  _globals['DESCRIPTOR']._loaded_options = None
+  _globals['DESCRIPTOR']._serialized_options = b'\n\021dev.secondtake.v1P\001Z\032secondtake/v1;secondtakev1'
   _globals['_CAUSE']._serialized_start=45
   _globals['_CAUSE']._serialized_end=213
 # @@protoc_insertion_point(module_scope)

@@ -68,7 +68,7 @@ class _ChangeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Change.ValueTy
     CHANGE_FLAKY: _Change.ValueType  # 4
     """They differed, and not in the same way when run again."""
     CHANGE_UNCHANGED: _Change.ValueType  # 5
-    """Both passed, or both failed."""
+    """Both passed, or both failed; or the new one passed where the old could not be judged."""
 
 class Change(_Change, metaclass=_ChangeEnumTypeWrapper):
     """How a case went under a new version, beside the old."""
@@ -84,7 +84,7 @@ CHANGE_FIXED: Change.ValueType  # 3
 CHANGE_FLAKY: Change.ValueType  # 4
 """They differed, and not in the same way when run again."""
 CHANGE_UNCHANGED: Change.ValueType  # 5
-"""Both passed, or both failed."""
+"""Both passed, or both failed; or the new one passed where the old could not be judged."""
 Global___Change: _TypeAlias = Change  # noqa: Y015
 
 class _RunState:
@@ -202,6 +202,7 @@ class Case(_message.Message):
     IMAGE_FIELD_NUMBER: _builtins.int
     EXPECTED_FIELD_NUMBER: _builtins.int
     NOTE_FIELD_NUMBER: _builtins.int
+    OVERRIDES_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Unique in the set; up to 200 printable characters. Empty means one made from the request."""
     question: _builtins.str
@@ -228,6 +229,10 @@ class Case(_message.Message):
     def expected(self) -> Global___Expected:
         """What its answer must do."""
 
+    @_builtins.property
+    def overrides(self) -> _inputs_pb2.Overrides:
+        """As in `AnswerRequest`."""
+
     def __init__(
         self,
         *,
@@ -240,10 +245,11 @@ class Case(_message.Message):
         image: _builtins.str = ...,
         expected: Global___Expected | None = ...,
         note: _builtins.str = ...,
+        overrides: _inputs_pb2.Overrides | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["expected", b"expected"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["expected", b"expected", "overrides", b"overrides"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["documents", b"documents", "expected", b"expected", "filters", b"filters", "history", b"history", "id", b"id", "image", b"image", "note", b"note", "question", b"question", "variables_json", b"variables_json"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["documents", b"documents", "expected", b"expected", "filters", b"filters", "history", b"history", "id", b"id", "image", b"image", "note", b"note", "overrides", b"overrides", "question", b"question", "variables_json", b"variables_json"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -553,6 +559,7 @@ class Trial(_message.Message):
     USAGE_FIELD_NUMBER: _builtins.int
     SECONDS_FIELD_NUMBER: _builtins.int
     COUNTS_FIELD_NUMBER: _builtins.int
+    REFUSED_FIELD_NUMBER: _builtins.int
     grade: Global___Grade.ValueType
     """How it did."""
     text: _builtins.str
@@ -561,6 +568,8 @@ class Trial(_message.Message):
     """The id to look its trace up by."""
     seconds: _builtins.float
     """How long the answer took."""
+    refused: _builtins.bool
+    """Whether the request was refused, as for a missing variable."""
     @_builtins.property
     def problems(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Why it did not pass."""
@@ -588,10 +597,11 @@ class Trial(_message.Message):
         usage: _attempt_pb2.Usage | None = ...,
         seconds: _builtins.float = ...,
         counts: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        refused: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["counts", b"counts", "grade", b"grade", "problems", b"problems", "request_id", b"request_id", "scores", b"scores", "seconds", b"seconds", "text", b"text", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["counts", b"counts", "grade", b"grade", "problems", b"problems", "refused", b"refused", "request_id", b"request_id", "scores", b"scores", "seconds", b"seconds", "text", b"text", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -82,7 +82,7 @@ class GoldenServiceServicer:
     """
 
     def AddCase(self, request, context):
-        """Makes a case of a stored answer's request.
+        """Makes a case of a stored answer's request. If it is one already, the expectations are added to it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

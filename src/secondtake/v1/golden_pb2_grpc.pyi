@@ -34,7 +34,7 @@ class GoldenServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> GoldenServiceAsyncStub: ...
     AddCase: _grpc.UnaryUnaryMultiCallable[_golden_pb2.AddCaseRequest, _golden_pb2.AddCaseResponse]
-    """Makes a case of a stored answer's request."""
+    """Makes a case of a stored answer's request. If it is one already, the expectations are added to it."""
     PutCases: _grpc.UnaryUnaryMultiCallable[_golden_pb2.PutCasesRequest, _golden_pb2.PutCasesResponse]
     """Adds cases, and overwrites those with the same ids. If one is wrong, none is stored."""
     PutImage: _grpc.UnaryUnaryMultiCallable[_golden_pb2.PutImageRequest, _golden_pb2.PutImageResponse]
@@ -56,7 +56,7 @@ class GoldenServiceAsyncStub(GoldenServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     AddCase: _aio.UnaryUnaryMultiCallable[_golden_pb2.AddCaseRequest, _golden_pb2.AddCaseResponse]  # type: ignore[assignment]
-    """Makes a case of a stored answer's request."""
+    """Makes a case of a stored answer's request. If it is one already, the expectations are added to it."""
     PutCases: _aio.UnaryUnaryMultiCallable[_golden_pb2.PutCasesRequest, _golden_pb2.PutCasesResponse]  # type: ignore[assignment]
     """Adds cases, and overwrites those with the same ids. If one is wrong, none is stored."""
     PutImage: _aio.UnaryUnaryMultiCallable[_golden_pb2.PutImageRequest, _golden_pb2.PutImageResponse]  # type: ignore[assignment]
@@ -81,7 +81,7 @@ class GoldenServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _golden_pb2.AddCaseRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_golden_pb2.AddCaseResponse, _abc.Awaitable[_golden_pb2.AddCaseResponse]]:
-        """Makes a case of a stored answer's request."""
+        """Makes a case of a stored answer's request. If it is one already, the expectations are added to it."""
 
     @_abc_1.abstractmethod
     def PutCases(

@@ -25,13 +25,14 @@ _sym_db = _symbol_database.Default()
 from secondtake.v1 import take_pb2 as secondtake_dot_v1_dot_take__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1asecondtake/v1/guards.proto\x12\rsecondtake.v1\x1a\x18secondtake/v1/take.proto\"R\n\tGuardRule\x12%\n\x06\x61\x63tion\x18\x01 \x01(\x0e\x32\x15.secondtake.v1.Action\x12\x13\n\x06retake\x18\x02 \x01(\x08H\x00\x88\x01\x01\x42\t\n\x07_retake\"Q\n\x06Limits\x12\x10\n\x08question\x18\x01 \x01(\x05\x12\x11\n\tvariables\x18\x02 \x01(\x05\x12\x11\n\tdocuments\x18\x03 \x01(\x05\x12\x0f\n\x07history\x18\x04 \x01(\x05\"\xbf\x02\n\x0bGuardPolicy\x12\x34\n\x05rules\x18\x01 \x03(\x0b\x32%.secondtake.v1.GuardPolicy.RulesEntry\x12%\n\x06limits\x18\x02 \x01(\x0b\x32\x15.secondtake.v1.Limits\x12:\n\x08patterns\x18\x03 \x03(\x0b\x32(.secondtake.v1.GuardPolicy.PatternsEntry\x12\x0e\n\x06public\x18\x04 \x03(\t\x12\x0e\n\x06reveal\x18\x05 \x03(\t\x1a\x46\n\nRulesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\'\n\x05value\x18\x02 \x01(\x0b\x32\x18.secondtake.v1.GuardRule:\x02\x38\x01\x1a/\n\rPatternsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1asecondtake/v1/guards.proto\x12\rsecondtake.v1\x1a\x18secondtake/v1/take.proto\"R\n\tGuardRule\x12%\n\x06\x61\x63tion\x18\x01 \x01(\x0e\x32\x15.secondtake.v1.Action\x12\x13\n\x06retake\x18\x02 \x01(\x08H\x00\x88\x01\x01\x42\t\n\x07_retake\"Q\n\x06Limits\x12\x10\n\x08question\x18\x01 \x01(\x05\x12\x11\n\tvariables\x18\x02 \x01(\x05\x12\x11\n\tdocuments\x18\x03 \x01(\x05\x12\x0f\n\x07history\x18\x04 \x01(\x05\"\xbf\x02\n\x0bGuardPolicy\x12\x34\n\x05rules\x18\x01 \x03(\x0b\x32%.secondtake.v1.GuardPolicy.RulesEntry\x12%\n\x06limits\x18\x02 \x01(\x0b\x32\x15.secondtake.v1.Limits\x12:\n\x08patterns\x18\x03 \x03(\x0b\x32(.secondtake.v1.GuardPolicy.PatternsEntry\x12\x0e\n\x06public\x18\x04 \x03(\t\x12\x0e\n\x06reveal\x18\x05 \x03(\t\x1a\x46\n\nRulesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\'\n\x05value\x18\x02 \x01(\x0b\x32\x18.secondtake.v1.GuardRule:\x02\x38\x01\x1a/\n\rPatternsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x31\n\x11\x64\x65v.secondtake.v1P\x01Z\x1asecondtake/v1;secondtakev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'secondtake.v1.guards_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
-  DESCRIPTOR._loaded_options = None
+  _globals['DESCRIPTOR']._loaded_options = None
+  _globals['DESCRIPTOR']._serialized_options = b'\n\021dev.secondtake.v1P\001Z\032secondtake/v1;secondtakev1'
   _globals['_GUARDPOLICY_RULESENTRY']._loaded_options = None
   _globals['_GUARDPOLICY_RULESENTRY']._serialized_options = b'8\001'
   _globals['_GUARDPOLICY_PATTERNSENTRY']._loaded_options = None

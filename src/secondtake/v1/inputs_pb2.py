@@ -24,13 +24,14 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1asecondtake/v1/inputs.proto\x12\rsecondtake.v1\"^\n\x08\x44ocument\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\x0b\n\x03url\x18\x04 \x01(\t\x12\x12\n\x05score\x18\x05 \x01(\x01H\x00\x88\x01\x01\x42\x08\n\x06_score\"\"\n\x04Turn\x12\x0c\n\x04role\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\"\x15\n\x05Image\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\"\xaa\x01\n\x06Inputs\x12\x10\n\x08question\x18\x01 \x01(\t\x12\x16\n\x0evariables_json\x18\x02 \x01(\t\x12*\n\tdocuments\x18\x03 \x03(\x0b\x32\x17.secondtake.v1.Document\x12$\n\x07history\x18\x04 \x03(\x0b\x32\x13.secondtake.v1.Turn\x12$\n\x06images\x18\x05 \x03(\x0b\x32\x14.secondtake.v1.Imageb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1asecondtake/v1/inputs.proto\x12\rsecondtake.v1\"^\n\x08\x44ocument\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\x0b\n\x03url\x18\x04 \x01(\t\x12\x12\n\x05score\x18\x05 \x01(\x01H\x00\x88\x01\x01\x42\x08\n\x06_score\"\"\n\x04Turn\x12\x0c\n\x04role\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\"\x15\n\x05Image\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\"\xaa\x01\n\x06Inputs\x12\x10\n\x08question\x18\x01 \x01(\t\x12\x16\n\x0evariables_json\x18\x02 \x01(\t\x12*\n\tdocuments\x18\x03 \x03(\x0b\x32\x17.secondtake.v1.Document\x12$\n\x07history\x18\x04 \x03(\x0b\x32\x13.secondtake.v1.Turn\x12$\n\x06images\x18\x05 \x03(\x0b\x32\x14.secondtake.v1.Image\"n\n\tOverrides\x12\x0e\n\x06system\x18\x01 \x01(\t\x12\x13\n\x0bschema_json\x18\x02 \x01(\t\x12\x12\n\nmax_tokens\x18\x03 \x01(\x05\x12\x18\n\x0btemperature\x18\x04 \x01(\x01H\x00\x88\x01\x01\x42\x0e\n\x0c_temperatureB1\n\x11\x64\x65v.secondtake.v1P\x01Z\x1asecondtake/v1;secondtakev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'secondtake.v1.inputs_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
-  DESCRIPTOR._loaded_options = None
+  _globals['DESCRIPTOR']._loaded_options = None
+  _globals['DESCRIPTOR']._serialized_options = b'\n\021dev.secondtake.v1P\001Z\032secondtake/v1;secondtakev1'
   _globals['_DOCUMENT']._serialized_start=45
   _globals['_DOCUMENT']._serialized_end=139
   _globals['_TURN']._serialized_start=141
@@ -39,4 +40,6 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_IMAGE']._serialized_end=198
   _globals['_INPUTS']._serialized_start=201
   _globals['_INPUTS']._serialized_end=371
+  _globals['_OVERRIDES']._serialized_start=373
+  _globals['_OVERRIDES']._serialized_end=483
 # @@protoc_insertion_point(module_scope)

@@ -149,3 +149,39 @@ class Inputs(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Inputs: _TypeAlias = Inputs  # noqa: Y015
+
+@_typing.final
+class Overrides(_message.Message):
+    """What one request changes about its task's steps."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SYSTEM_FIELD_NUMBER: _builtins.int
+    SCHEMA_JSON_FIELD_NUMBER: _builtins.int
+    MAX_TOKENS_FIELD_NUMBER: _builtins.int
+    TEMPERATURE_FIELD_NUMBER: _builtins.int
+    system: _builtins.str
+    """Follows each step's own system message. It is never evaluated as a template."""
+    schema_json: _builtins.str
+    """A JSON Schema for the last step's output. A step that has one already takes only that, or {"type": "object"}."""
+    max_tokens: _builtins.int
+    """The most tokens that the last step may write; never more than the task's own limit."""
+    temperature: _builtins.float
+    """The last step's temperature, from 0 to 2."""
+    def __init__(
+        self,
+        *,
+        system: _builtins.str = ...,
+        schema_json: _builtins.str = ...,
+        max_tokens: _builtins.int = ...,
+        temperature: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_temperature", b"_temperature", "temperature", b"temperature"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_temperature", b"_temperature", "max_tokens", b"max_tokens", "schema_json", b"schema_json", "system", b"system", "temperature", b"temperature"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__temperature: _TypeAlias = _typing.Literal["temperature"]  # noqa: Y015
+    _WhichOneofArgType__temperature: _TypeAlias = _typing.Literal["_temperature", b"_temperature"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__temperature) -> _WhichOneofReturnType__temperature | None: ...
+
+Global___Overrides: _TypeAlias = Overrides  # noqa: Y015

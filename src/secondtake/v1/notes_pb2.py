@@ -27,13 +27,14 @@ from secondtake.v1 import inputs_pb2 as secondtake_dot_v1_dot_inputs__pb2
 from secondtake.v1 import stage_pb2 as secondtake_dot_v1_dot_stage__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19secondtake/v1/notes.proto\x12\rsecondtake.v1\x1a\x1bsecondtake/v1/attempt.proto\x1a\x1asecondtake/v1/inputs.proto\x1a\x19secondtake/v1/stage.proto\"\xd2\x01\n\tRetrieved\x12\r\n\x05query\x18\x01 \x01(\t\x12*\n\tdocuments\x18\x02 \x03(\x0b\x32\x17.secondtake.v1.Document\x12\x15\n\rindex_version\x18\x03 \x01(\t\x12?\n\x0cvalue_hashes\x18\x04 \x03(\x0b\x32).secondtake.v1.Retrieved.ValueHashesEntry\x1a\x32\n\x10ValueHashesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xea\x02\n\x05Notes\x12$\n\x06stages\x18\x01 \x03(\x0b\x32\x14.secondtake.v1.Stage\x12\x30\n\x10rewrite_attempts\x18\x02 \x03(\x0b\x32\x16.secondtake.v1.Attempt\x12+\n\tretrieved\x18\x03 \x01(\x0b\x32\x18.secondtake.v1.Retrieved\x12%\n\x07writing\x18\x04 \x01(\x0b\x32\x14.secondtake.v1.Usage\x12%\n\x07judging\x18\x05 \x01(\x0b\x32\x14.secondtake.v1.Usage\x12\x0f\n\x07resumed\x18\x06 \x01(\x08\x12\x0f\n\x07setting\x18\x07 \x01(\t\x12\x39\n\x0bname_hashes\x18\x08 \x03(\x0b\x32$.secondtake.v1.Notes.NameHashesEntry\x1a\x31\n\x0fNameHashesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19secondtake/v1/notes.proto\x12\rsecondtake.v1\x1a\x1bsecondtake/v1/attempt.proto\x1a\x1asecondtake/v1/inputs.proto\x1a\x19secondtake/v1/stage.proto\"\xd2\x01\n\tRetrieved\x12\r\n\x05query\x18\x01 \x01(\t\x12*\n\tdocuments\x18\x02 \x03(\x0b\x32\x17.secondtake.v1.Document\x12\x15\n\rindex_version\x18\x03 \x01(\t\x12?\n\x0cvalue_hashes\x18\x04 \x03(\x0b\x32).secondtake.v1.Retrieved.ValueHashesEntry\x1a\x32\n\x10ValueHashesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xea\x02\n\x05Notes\x12$\n\x06stages\x18\x01 \x03(\x0b\x32\x14.secondtake.v1.Stage\x12\x30\n\x10rewrite_attempts\x18\x02 \x03(\x0b\x32\x16.secondtake.v1.Attempt\x12+\n\tretrieved\x18\x03 \x01(\x0b\x32\x18.secondtake.v1.Retrieved\x12%\n\x07writing\x18\x04 \x01(\x0b\x32\x14.secondtake.v1.Usage\x12%\n\x07judging\x18\x05 \x01(\x0b\x32\x14.secondtake.v1.Usage\x12\x0f\n\x07resumed\x18\x06 \x01(\x08\x12\x0f\n\x07setting\x18\x07 \x01(\t\x12\x39\n\x0bname_hashes\x18\x08 \x03(\x0b\x32$.secondtake.v1.Notes.NameHashesEntry\x1a\x31\n\x0fNameHashesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x31\n\x11\x64\x65v.secondtake.v1P\x01Z\x1asecondtake/v1;secondtakev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'secondtake.v1.notes_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
-  DESCRIPTOR._loaded_options = None
+  _globals['DESCRIPTOR']._loaded_options = None
+  _globals['DESCRIPTOR']._serialized_options = b'\n\021dev.secondtake.v1P\001Z\032secondtake/v1;secondtakev1'
   _globals['_RETRIEVED_VALUEHASHESENTRY']._loaded_options = None
   _globals['_RETRIEVED_VALUEHASHESENTRY']._serialized_options = b'8\001'
   _globals['_NOTES_NAMEHASHESENTRY']._loaded_options = None

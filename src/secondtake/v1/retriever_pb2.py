@@ -25,13 +25,14 @@ _sym_db = _symbol_database.Default()
 from secondtake.v1 import inputs_pb2 as secondtake_dot_v1_dot_inputs__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dsecondtake/v1/retriever.proto\x12\rsecondtake.v1\x1a\x1asecondtake/v1/inputs.proto\"\xbb\x01\n\rSearchRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0c\n\x04task\x18\x02 \x01(\t\x12\r\n\x05query\x18\x03 \x01(\t\x12:\n\x07\x66ilters\x18\x04 \x03(\x0b\x32).secondtake.v1.SearchRequest.FiltersEntry\x12\r\n\x05limit\x18\x05 \x01(\x05\x1a.\n\x0c\x46iltersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"S\n\x0eSearchResponse\x12*\n\tdocuments\x18\x01 \x03(\x0b\x32\x17.secondtake.v1.Document\x12\x15\n\rindex_version\x18\x02 \x01(\t2Y\n\x10RetrieverService\x12\x45\n\x06Search\x12\x1c.secondtake.v1.SearchRequest\x1a\x1d.secondtake.v1.SearchResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dsecondtake/v1/retriever.proto\x12\rsecondtake.v1\x1a\x1asecondtake/v1/inputs.proto\"\xbb\x01\n\rSearchRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0c\n\x04task\x18\x02 \x01(\t\x12\r\n\x05query\x18\x03 \x01(\t\x12:\n\x07\x66ilters\x18\x04 \x03(\x0b\x32).secondtake.v1.SearchRequest.FiltersEntry\x12\r\n\x05limit\x18\x05 \x01(\x05\x1a.\n\x0c\x46iltersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"S\n\x0eSearchResponse\x12*\n\tdocuments\x18\x01 \x03(\x0b\x32\x17.secondtake.v1.Document\x12\x15\n\rindex_version\x18\x02 \x01(\t2Y\n\x10RetrieverService\x12\x45\n\x06Search\x12\x1c.secondtake.v1.SearchRequest\x1a\x1d.secondtake.v1.SearchResponseB1\n\x11\x64\x65v.secondtake.v1P\x01Z\x1asecondtake/v1;secondtakev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'secondtake.v1.retriever_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
-  DESCRIPTOR._loaded_options = None
+  _globals['DESCRIPTOR']._loaded_options = None
+  _globals['DESCRIPTOR']._serialized_options = b'\n\021dev.secondtake.v1P\001Z\032secondtake/v1;secondtakev1'
   _globals['_SEARCHREQUEST_FILTERSENTRY']._loaded_options = None
   _globals['_SEARCHREQUEST_FILTERSENTRY']._serialized_options = b'8\001'
   _globals['_SEARCHREQUEST']._serialized_start=77

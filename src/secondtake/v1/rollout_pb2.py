@@ -25,47 +25,48 @@ _sym_db = _symbol_database.Default()
 from secondtake.v1 import console_pb2 as secondtake_dot_v1_dot_console__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bsecondtake/v1/rollout.proto\x12\rsecondtake.v1\x1a\x1bsecondtake/v1/console.proto\"*\n\x0cRolloutEvent\x12\x0c\n\x04time\x18\x01 \x01(\x01\x12\x0c\n\x04text\x18\x02 \x01(\t\"\xcb\x01\n\x07Rollout\x12\n\n\x02id\x18\x01 \x01(\x05\x12\x0c\n\x04task\x18\x02 \x01(\t\x12\x0c\n\x04\x62\x61se\x18\x03 \x01(\t\x12\x11\n\tcandidate\x18\x04 \x01(\t\x12\x0f\n\x07written\x18\x05 \x01(\t\x12*\n\x05stage\x18\x06 \x01(\x0e\x32\x1b.secondtake.v1.RolloutStage\x12\r\n\x05share\x18\x07 \x01(\x01\x12\x0c\n\x04gate\x18\x08 \x01(\x05\x12+\n\x06\x65vents\x18\t \x03(\x0b\x32\x1b.secondtake.v1.RolloutEvent\"\x91\x01\n\x08\x45vidence\x12\x0e\n\x06wealth\x18\x01 \x03(\x01\x12\x0e\n\x06rounds\x18\x02 \x01(\x03\x12\x0f\n\x07waiting\x18\x03 \x03(\x01\x12\x17\n\x0f\x63\x61ndidate_waits\x18\x04 \x01(\x08\x12\x0e\n\x06weight\x18\x05 \x01(\x01\x12\x0e\n\x06\x63ounts\x18\x06 \x03(\x01\x12\x0c\n\x04sums\x18\x07 \x03(\x01\x12\r\n\x05worse\x18\x08 \x01(\x08\";\n\nRegression\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x19\n\x11shadow_request_id\x18\x02 \x01(\t\"\xf0\x01\n\rRolloutRecord\x12\'\n\x07rollout\x18\x01 \x01(\x0b\x32\x16.secondtake.v1.Rollout\x12<\n\x08\x65vidence\x18\x02 \x03(\x0b\x32*.secondtake.v1.RolloutRecord.EvidenceEntry\x12.\n\x0bregressions\x18\x03 \x03(\x0b\x32\x19.secondtake.v1.Regression\x1aH\n\rEvidenceEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.secondtake.v1.Evidence:\x02\x38\x01\"\xbd\x01\n\rRolloutStatus\x12\'\n\x07rollout\x18\x01 \x01(\x0b\x32\x16.secondtake.v1.Rollout\x12+\n\x0c\x62\x61se_figures\x18\x02 \x03(\x0b\x32\x15.secondtake.v1.Figure\x12&\n\x07\x66igures\x18\x03 \x03(\x0b\x32\x15.secondtake.v1.Figure\x12.\n\x0bregressions\x18\x04 \x03(\x0b\x32\x19.secondtake.v1.Regression\"b\n\x13StartRolloutRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x19\n\x0cshadow_share\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x11\n\tskip_gate\x18\x03 \x01(\x08\x42\x0f\n\r_shadow_share\"D\n\x14StartRolloutResponse\x12,\n\x06status\x18\x01 \x01(\x0b\x32\x1c.secondtake.v1.RolloutStatus\"#\n\x13ListRolloutsRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\"F\n\x14ListRolloutsResponse\x12.\n\x08statuses\x18\x01 \x03(\x0b\x32\x1c.secondtake.v1.RolloutStatus\"D\n\x15\x41\x64vanceRolloutRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\r\n\x05\x66orce\x18\x02 \x01(\x08\x12\x0e\n\x06\x65vents\x18\x03 \x01(\x05\"F\n\x16\x41\x64vanceRolloutResponse\x12,\n\x06status\x18\x01 \x01(\x0b\x32\x1c.secondtake.v1.RolloutStatus\"3\n\x13\x41\x62ortRolloutRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\"D\n\x14\x41\x62ortRolloutResponse\x12,\n\x06status\x18\x01 \x01(\x0b\x32\x1c.secondtake.v1.RolloutStatus*\xd0\x01\n\x0cRolloutStage\x12\x1d\n\x19ROLLOUT_STAGE_UNSPECIFIED\x10\x00\x12\x18\n\x14ROLLOUT_STAGE_SHADOW\x10\x01\x12\x18\n\x14ROLLOUT_STAGE_CANARY\x10\x02\x12\x15\n\x11ROLLOUT_STAGE_ALL\x10\x03\x12\x1d\n\x19ROLLOUT_STAGE_ROLLED_BACK\x10\x04\x12\x19\n\x15ROLLOUT_STAGE_ABORTED\x10\x05\x12\x1c\n\x18ROLLOUT_STAGE_SUPERSEDED\x10\x06\x32\xfa\x02\n\x0eRolloutService\x12W\n\x0cStartRollout\x12\".secondtake.v1.StartRolloutRequest\x1a#.secondtake.v1.StartRolloutResponse\x12W\n\x0cListRollouts\x12\".secondtake.v1.ListRolloutsRequest\x1a#.secondtake.v1.ListRolloutsResponse\x12]\n\x0e\x41\x64vanceRollout\x12$.secondtake.v1.AdvanceRolloutRequest\x1a%.secondtake.v1.AdvanceRolloutResponse\x12W\n\x0c\x41\x62ortRollout\x12\".secondtake.v1.AbortRolloutRequest\x1a#.secondtake.v1.AbortRolloutResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bsecondtake/v1/rollout.proto\x12\rsecondtake.v1\x1a\x1bsecondtake/v1/console.proto\"*\n\x0cRolloutEvent\x12\x0c\n\x04time\x18\x01 \x01(\x01\x12\x0c\n\x04text\x18\x02 \x01(\t\"\xba\x01\n\x07Rollout\x12\n\n\x02id\x18\x01 \x01(\x05\x12\x0c\n\x04task\x18\x02 \x01(\t\x12\x0c\n\x04\x62\x61se\x18\x03 \x01(\t\x12\x11\n\tcandidate\x18\x04 \x01(\t\x12*\n\x05stage\x18\x05 \x01(\x0e\x32\x1b.secondtake.v1.RolloutStage\x12\r\n\x05share\x18\x06 \x01(\x01\x12\x0c\n\x04gate\x18\x07 \x01(\x05\x12+\n\x06\x65vents\x18\x08 \x03(\x0b\x32\x1b.secondtake.v1.RolloutEvent\"\x91\x01\n\x08\x45vidence\x12\x0e\n\x06wealth\x18\x01 \x03(\x01\x12\x0e\n\x06rounds\x18\x02 \x01(\x03\x12\x0f\n\x07waiting\x18\x03 \x03(\x01\x12\x17\n\x0f\x63\x61ndidate_waits\x18\x04 \x01(\x08\x12\x0e\n\x06weight\x18\x05 \x01(\x01\x12\x0e\n\x06\x63ounts\x18\x06 \x03(\x01\x12\x0c\n\x04sums\x18\x07 \x03(\x01\x12\r\n\x05worse\x18\x08 \x01(\x08\";\n\nRegression\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x19\n\x11shadow_request_id\x18\x02 \x01(\t\"\xf0\x01\n\rRolloutRecord\x12\'\n\x07rollout\x18\x01 \x01(\x0b\x32\x16.secondtake.v1.Rollout\x12<\n\x08\x65vidence\x18\x02 \x03(\x0b\x32*.secondtake.v1.RolloutRecord.EvidenceEntry\x12.\n\x0bregressions\x18\x03 \x03(\x0b\x32\x19.secondtake.v1.Regression\x1aH\n\rEvidenceEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.secondtake.v1.Evidence:\x02\x38\x01\"\xbd\x01\n\rRolloutStatus\x12\'\n\x07rollout\x18\x01 \x01(\x0b\x32\x16.secondtake.v1.Rollout\x12+\n\x0c\x62\x61se_figures\x18\x02 \x03(\x0b\x32\x15.secondtake.v1.Figure\x12&\n\x07\x66igures\x18\x03 \x03(\x0b\x32\x15.secondtake.v1.Figure\x12.\n\x0bregressions\x18\x04 \x03(\x0b\x32\x19.secondtake.v1.Regression\"b\n\x13StartRolloutRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x19\n\x0cshadow_share\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x11\n\tskip_gate\x18\x03 \x01(\x08\x42\x0f\n\r_shadow_share\"D\n\x14StartRolloutResponse\x12,\n\x06status\x18\x01 \x01(\x0b\x32\x1c.secondtake.v1.RolloutStatus\"#\n\x13ListRolloutsRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\"F\n\x14ListRolloutsResponse\x12.\n\x08statuses\x18\x01 \x03(\x0b\x32\x1c.secondtake.v1.RolloutStatus\"D\n\x15\x41\x64vanceRolloutRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\r\n\x05\x66orce\x18\x02 \x01(\x08\x12\x0e\n\x06\x65vents\x18\x03 \x01(\x05\"F\n\x16\x41\x64vanceRolloutResponse\x12,\n\x06status\x18\x01 \x01(\x0b\x32\x1c.secondtake.v1.RolloutStatus\"3\n\x13\x41\x62ortRolloutRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\"D\n\x14\x41\x62ortRolloutResponse\x12,\n\x06status\x18\x01 \x01(\x0b\x32\x1c.secondtake.v1.RolloutStatus*\xd0\x01\n\x0cRolloutStage\x12\x1d\n\x19ROLLOUT_STAGE_UNSPECIFIED\x10\x00\x12\x18\n\x14ROLLOUT_STAGE_SHADOW\x10\x01\x12\x18\n\x14ROLLOUT_STAGE_CANARY\x10\x02\x12\x15\n\x11ROLLOUT_STAGE_ALL\x10\x03\x12\x1d\n\x19ROLLOUT_STAGE_ROLLED_BACK\x10\x04\x12\x19\n\x15ROLLOUT_STAGE_ABORTED\x10\x05\x12\x1c\n\x18ROLLOUT_STAGE_SUPERSEDED\x10\x06\x32\xfa\x02\n\x0eRolloutService\x12W\n\x0cStartRollout\x12\".secondtake.v1.StartRolloutRequest\x1a#.secondtake.v1.StartRolloutResponse\x12W\n\x0cListRollouts\x12\".secondtake.v1.ListRolloutsRequest\x1a#.secondtake.v1.ListRolloutsResponse\x12]\n\x0e\x41\x64vanceRollout\x12$.secondtake.v1.AdvanceRolloutRequest\x1a%.secondtake.v1.AdvanceRolloutResponse\x12W\n\x0c\x41\x62ortRollout\x12\".secondtake.v1.AbortRolloutRequest\x1a#.secondtake.v1.AbortRolloutResponseB1\n\x11\x64\x65v.secondtake.v1P\x01Z\x1asecondtake/v1;secondtakev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'secondtake.v1.rollout_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
-  DESCRIPTOR._loaded_options = None
+  _globals['DESCRIPTOR']._loaded_options = None
+  _globals['DESCRIPTOR']._serialized_options = b'\n\021dev.secondtake.v1P\001Z\032secondtake/v1;secondtakev1'
   _globals['_ROLLOUTRECORD_EVIDENCEENTRY']._loaded_options = None
   _globals['_ROLLOUTRECORD_EVIDENCEENTRY']._serialized_options = b'8\001'
-  _globals['_ROLLOUTSTAGE']._serialized_start=1514
-  _globals['_ROLLOUTSTAGE']._serialized_end=1722
+  _globals['_ROLLOUTSTAGE']._serialized_start=1497
+  _globals['_ROLLOUTSTAGE']._serialized_end=1705
   _globals['_ROLLOUTEVENT']._serialized_start=75
   _globals['_ROLLOUTEVENT']._serialized_end=117
   _globals['_ROLLOUT']._serialized_start=120
-  _globals['_ROLLOUT']._serialized_end=323
-  _globals['_EVIDENCE']._serialized_start=326
-  _globals['_EVIDENCE']._serialized_end=471
-  _globals['_REGRESSION']._serialized_start=473
-  _globals['_REGRESSION']._serialized_end=532
-  _globals['_ROLLOUTRECORD']._serialized_start=535
-  _globals['_ROLLOUTRECORD']._serialized_end=775
-  _globals['_ROLLOUTRECORD_EVIDENCEENTRY']._serialized_start=703
-  _globals['_ROLLOUTRECORD_EVIDENCEENTRY']._serialized_end=775
-  _globals['_ROLLOUTSTATUS']._serialized_start=778
-  _globals['_ROLLOUTSTATUS']._serialized_end=967
-  _globals['_STARTROLLOUTREQUEST']._serialized_start=969
-  _globals['_STARTROLLOUTREQUEST']._serialized_end=1067
-  _globals['_STARTROLLOUTRESPONSE']._serialized_start=1069
-  _globals['_STARTROLLOUTRESPONSE']._serialized_end=1137
-  _globals['_LISTROLLOUTSREQUEST']._serialized_start=1139
-  _globals['_LISTROLLOUTSREQUEST']._serialized_end=1174
-  _globals['_LISTROLLOUTSRESPONSE']._serialized_start=1176
-  _globals['_LISTROLLOUTSRESPONSE']._serialized_end=1246
-  _globals['_ADVANCEROLLOUTREQUEST']._serialized_start=1248
-  _globals['_ADVANCEROLLOUTREQUEST']._serialized_end=1316
-  _globals['_ADVANCEROLLOUTRESPONSE']._serialized_start=1318
-  _globals['_ADVANCEROLLOUTRESPONSE']._serialized_end=1388
-  _globals['_ABORTROLLOUTREQUEST']._serialized_start=1390
-  _globals['_ABORTROLLOUTREQUEST']._serialized_end=1441
-  _globals['_ABORTROLLOUTRESPONSE']._serialized_start=1443
-  _globals['_ABORTROLLOUTRESPONSE']._serialized_end=1511
-  _globals['_ROLLOUTSERVICE']._serialized_start=1725
-  _globals['_ROLLOUTSERVICE']._serialized_end=2103
+  _globals['_ROLLOUT']._serialized_end=306
+  _globals['_EVIDENCE']._serialized_start=309
+  _globals['_EVIDENCE']._serialized_end=454
+  _globals['_REGRESSION']._serialized_start=456
+  _globals['_REGRESSION']._serialized_end=515
+  _globals['_ROLLOUTRECORD']._serialized_start=518
+  _globals['_ROLLOUTRECORD']._serialized_end=758
+  _globals['_ROLLOUTRECORD_EVIDENCEENTRY']._serialized_start=686
+  _globals['_ROLLOUTRECORD_EVIDENCEENTRY']._serialized_end=758
+  _globals['_ROLLOUTSTATUS']._serialized_start=761
+  _globals['_ROLLOUTSTATUS']._serialized_end=950
+  _globals['_STARTROLLOUTREQUEST']._serialized_start=952
+  _globals['_STARTROLLOUTREQUEST']._serialized_end=1050
+  _globals['_STARTROLLOUTRESPONSE']._serialized_start=1052
+  _globals['_STARTROLLOUTRESPONSE']._serialized_end=1120
+  _globals['_LISTROLLOUTSREQUEST']._serialized_start=1122
+  _globals['_LISTROLLOUTSREQUEST']._serialized_end=1157
+  _globals['_LISTROLLOUTSRESPONSE']._serialized_start=1159
+  _globals['_LISTROLLOUTSRESPONSE']._serialized_end=1229
+  _globals['_ADVANCEROLLOUTREQUEST']._serialized_start=1231
+  _globals['_ADVANCEROLLOUTREQUEST']._serialized_end=1299
+  _globals['_ADVANCEROLLOUTRESPONSE']._serialized_start=1301
+  _globals['_ADVANCEROLLOUTRESPONSE']._serialized_end=1371
+  _globals['_ABORTROLLOUTREQUEST']._serialized_start=1373
+  _globals['_ABORTROLLOUTREQUEST']._serialized_end=1424
+  _globals['_ABORTROLLOUTRESPONSE']._serialized_start=1426
+  _globals['_ABORTROLLOUTRESPONSE']._serialized_end=1494
+  _globals['_ROLLOUTSERVICE']._serialized_start=1708
+  _globals['_ROLLOUTSERVICE']._serialized_end=2086
 # @@protoc_insertion_point(module_scope)

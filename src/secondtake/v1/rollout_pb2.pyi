@@ -96,7 +96,6 @@ class Rollout(_message.Message):
     TASK_FIELD_NUMBER: _builtins.int
     BASE_FIELD_NUMBER: _builtins.int
     CANDIDATE_FIELD_NUMBER: _builtins.int
-    WRITTEN_FIELD_NUMBER: _builtins.int
     STAGE_FIELD_NUMBER: _builtins.int
     SHARE_FIELD_NUMBER: _builtins.int
     GATE_FIELD_NUMBER: _builtins.int
@@ -106,11 +105,9 @@ class Rollout(_message.Message):
     task: _builtins.str
     """The task's name."""
     base: _builtins.str
-    """The hash of the version that was live when it began."""
+    """The hash of the version that the config file gave when it began."""
     candidate: _builtins.str
     """The hash of the new one."""
-    written: _builtins.str
-    """The hash of the version that the config file gave. It differs from `base` after an earlier promotion."""
     stage: Global___RolloutStage.ValueType
     """Where it stands."""
     share: _builtins.float
@@ -128,7 +125,6 @@ class Rollout(_message.Message):
         task: _builtins.str = ...,
         base: _builtins.str = ...,
         candidate: _builtins.str = ...,
-        written: _builtins.str = ...,
         stage: Global___RolloutStage.ValueType = ...,
         share: _builtins.float = ...,
         gate: _builtins.int = ...,
@@ -136,7 +132,7 @@ class Rollout(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "candidate", b"candidate", "events", b"events", "gate", b"gate", "id", b"id", "share", b"share", "stage", b"stage", "task", b"task", "written", b"written"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "candidate", b"candidate", "events", b"events", "gate", b"gate", "id", b"id", "share", b"share", "stage", b"stage", "task", b"task"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

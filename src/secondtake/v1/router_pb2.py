@@ -30,49 +30,50 @@ from secondtake.v1 import stream_pb2 as secondtake_dot_v1_dot_stream__pb2
 from secondtake.v1 import take_pb2 as secondtake_dot_v1_dot_take__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1asecondtake/v1/router.proto\x12\rsecondtake.v1\x1a\x1bsecondtake/v1/attempt.proto\x1a\x1csecondtake/v1/feedback.proto\x1a\x1asecondtake/v1/inputs.proto\x1a\x19secondtake/v1/stage.proto\x1a\x1asecondtake/v1/stream.proto\x1a\x18secondtake/v1/take.proto\"\xb5\x03\n\rAnswerRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x10\n\x08question\x18\x02 \x01(\t\x12\x16\n\x0evariables_json\x18\x03 \x01(\t\x12*\n\tdocuments\x18\x04 \x03(\x0b\x32\x17.secondtake.v1.Document\x12$\n\x07history\x18\x05 \x03(\x0b\x32\x13.secondtake.v1.Turn\x12$\n\x06images\x18\x06 \x03(\x0b\x32\x14.secondtake.v1.Image\x12\x12\n\nrequest_id\x18\x07 \x01(\t\x12\x12\n\nsession_id\x18\x08 \x01(\t\x12\x0f\n\x07user_id\x18\t \x01(\t\x12:\n\x07\x66ilters\x18\n \x03(\x0b\x32).secondtake.v1.AnswerRequest.FiltersEntry\x12\x15\n\rindex_version\x18\x0b \x01(\t\x12\x12\n\nbackground\x18\x0c \x01(\x08\x12$\n\x06stages\x18\r \x03(\x0b\x32\x14.secondtake.v1.Stage\x1a.\n\x0c\x46iltersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"W\n\x0eSourceDocument\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\n\n\x02id\x18\x02 \x01(\t\x12\r\n\x05title\x18\x03 \x01(\t\x12\x0b\n\x03url\x18\x04 \x01(\t\x12\r\n\x05\x63ited\x18\x05 \x01(\x08\"\xcc\x03\n\x0e\x41nswerResponse\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12;\n\x07outputs\x18\x03 \x03(\x0b\x32*.secondtake.v1.AnswerResponse.OutputsEntry\x12\'\n\x07verdict\x18\x04 \x01(\x0e\x32\x16.secondtake.v1.Verdict\x12%\n\x06source\x18\x05 \x01(\x0e\x32\x15.secondtake.v1.Source\x12\r\n\x05model\x18\x06 \x01(\t\x12.\n\x07sources\x18\x07 \x03(\x0b\x32\x1d.secondtake.v1.SourceDocument\x12\"\n\x05takes\x18\x08 \x03(\x0b\x32\x13.secondtake.v1.Take\x12(\n\x08\x66indings\x18\t \x03(\x0b\x32\x16.secondtake.v1.Finding\x12#\n\x05usage\x18\n \x01(\x0b\x32\x14.secondtake.v1.Usage\x12\x14\n\x0ctask_version\x18\x0b \x01(\t\x12\x13\n\x0bpick_reason\x18\x0c \x01(\t\x1a.\n\x0cOutputsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"&\n\x10GetAnswerRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\"B\n\x11GetAnswerResponse\x12-\n\x06\x61nswer\x18\x01 \x01(\x0b\x32\x1d.secondtake.v1.AnswerResponse\"D\n\x13\x41nswerStreamRequest\x12-\n\x07request\x18\x01 \x01(\x0b\x32\x1c.secondtake.v1.AnswerRequest\"9\n\x07Sources\x12.\n\x07sources\x18\x01 \x03(\x0b\x32\x1d.secondtake.v1.SourceDocument\"\'\n\x08Progress\x12\r\n\x05stage\x18\x01 \x01(\t\x12\x0c\n\x04take\x18\x02 \x01(\t\"\xfa\x01\n\x14\x41nswerStreamResponse\x12)\n\x07sources\x18\x01 \x01(\x0b\x32\x16.secondtake.v1.SourcesH\x00\x12+\n\x08progress\x18\x02 \x01(\x0b\x32\x17.secondtake.v1.ProgressH\x00\x12%\n\x05\x64\x65lta\x18\x03 \x01(\x0b\x32\x14.secondtake.v1.DeltaH\x00\x12)\n\x07restart\x18\x04 \x01(\x0b\x32\x16.secondtake.v1.RestartH\x00\x12/\n\x06\x61nswer\x18\x05 \x01(\x0b\x32\x1d.secondtake.v1.AnswerResponseH\x00\x42\x07\n\x05\x65vent\"~\n\x15SubmitFeedbackRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12)\n\x04kind\x18\x02 \x01(\x0e\x32\x1b.secondtake.v1.FeedbackKind\x12\x0f\n\x07\x63omment\x18\x03 \x01(\t\x12\x15\n\rsource_number\x18\x04 \x01(\x05\"\x18\n\x16SubmitFeedbackResponse\"4\n\x10\x44ropCacheRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"$\n\x11\x44ropCacheResponse\x12\x0f\n\x07\x64ropped\x18\x01 \x01(\x05*}\n\x06Source\x12\x16\n\x12SOURCE_UNSPECIFIED\x10\x00\x12\x10\n\x0cSOURCE_MODEL\x10\x01\x12\x11\n\rSOURCE_STATIC\x10\x02\x12\x10\n\x0cSOURCE_CACHE\x10\x03\x12\x10\n\x0cSOURCE_STALE\x10\x04\x12\x12\n\x0eSOURCE_SIMILAR\x10\x05\x32\xb0\x03\n\rRouterService\x12\x45\n\x06\x41nswer\x12\x1c.secondtake.v1.AnswerRequest\x1a\x1d.secondtake.v1.AnswerResponse\x12Y\n\x0c\x41nswerStream\x12\".secondtake.v1.AnswerStreamRequest\x1a#.secondtake.v1.AnswerStreamResponse0\x01\x12N\n\tGetAnswer\x12\x1f.secondtake.v1.GetAnswerRequest\x1a .secondtake.v1.GetAnswerResponse\x12]\n\x0eSubmitFeedback\x12$.secondtake.v1.SubmitFeedbackRequest\x1a%.secondtake.v1.SubmitFeedbackResponse\x12N\n\tDropCache\x12\x1f.secondtake.v1.DropCacheRequest\x1a .secondtake.v1.DropCacheResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1asecondtake/v1/router.proto\x12\rsecondtake.v1\x1a\x1bsecondtake/v1/attempt.proto\x1a\x1csecondtake/v1/feedback.proto\x1a\x1asecondtake/v1/inputs.proto\x1a\x19secondtake/v1/stage.proto\x1a\x1asecondtake/v1/stream.proto\x1a\x18secondtake/v1/take.proto\"\xe2\x03\n\rAnswerRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x10\n\x08question\x18\x02 \x01(\t\x12\x16\n\x0evariables_json\x18\x03 \x01(\t\x12*\n\tdocuments\x18\x04 \x03(\x0b\x32\x17.secondtake.v1.Document\x12$\n\x07history\x18\x05 \x03(\x0b\x32\x13.secondtake.v1.Turn\x12$\n\x06images\x18\x06 \x03(\x0b\x32\x14.secondtake.v1.Image\x12\x12\n\nrequest_id\x18\x07 \x01(\t\x12\x12\n\nsession_id\x18\x08 \x01(\t\x12\x0f\n\x07user_id\x18\t \x01(\t\x12:\n\x07\x66ilters\x18\n \x03(\x0b\x32).secondtake.v1.AnswerRequest.FiltersEntry\x12\x15\n\rindex_version\x18\x0b \x01(\t\x12\x12\n\nbackground\x18\x0c \x01(\x08\x12$\n\x06stages\x18\r \x03(\x0b\x32\x14.secondtake.v1.Stage\x12+\n\toverrides\x18\x0e \x01(\x0b\x32\x18.secondtake.v1.Overrides\x1a.\n\x0c\x46iltersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"W\n\x0eSourceDocument\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\n\n\x02id\x18\x02 \x01(\t\x12\r\n\x05title\x18\x03 \x01(\t\x12\x0b\n\x03url\x18\x04 \x01(\t\x12\r\n\x05\x63ited\x18\x05 \x01(\x08\"\xcc\x03\n\x0e\x41nswerResponse\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12;\n\x07outputs\x18\x03 \x03(\x0b\x32*.secondtake.v1.AnswerResponse.OutputsEntry\x12\'\n\x07verdict\x18\x04 \x01(\x0e\x32\x16.secondtake.v1.Verdict\x12%\n\x06source\x18\x05 \x01(\x0e\x32\x15.secondtake.v1.Source\x12\r\n\x05model\x18\x06 \x01(\t\x12.\n\x07sources\x18\x07 \x03(\x0b\x32\x1d.secondtake.v1.SourceDocument\x12\"\n\x05takes\x18\x08 \x03(\x0b\x32\x13.secondtake.v1.Take\x12(\n\x08\x66indings\x18\t \x03(\x0b\x32\x16.secondtake.v1.Finding\x12#\n\x05usage\x18\n \x01(\x0b\x32\x14.secondtake.v1.Usage\x12\x14\n\x0ctask_version\x18\x0b \x01(\t\x12\x13\n\x0bpick_reason\x18\x0c \x01(\t\x1a.\n\x0cOutputsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"&\n\x10GetAnswerRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\"B\n\x11GetAnswerResponse\x12-\n\x06\x61nswer\x18\x01 \x01(\x0b\x32\x1d.secondtake.v1.AnswerResponse\"D\n\x13\x41nswerStreamRequest\x12-\n\x07request\x18\x01 \x01(\x0b\x32\x1c.secondtake.v1.AnswerRequest\"9\n\x07Sources\x12.\n\x07sources\x18\x01 \x03(\x0b\x32\x1d.secondtake.v1.SourceDocument\"\'\n\x08Progress\x12\r\n\x05stage\x18\x01 \x01(\t\x12\x0c\n\x04take\x18\x02 \x01(\t\"\xfa\x01\n\x14\x41nswerStreamResponse\x12)\n\x07sources\x18\x01 \x01(\x0b\x32\x16.secondtake.v1.SourcesH\x00\x12+\n\x08progress\x18\x02 \x01(\x0b\x32\x17.secondtake.v1.ProgressH\x00\x12%\n\x05\x64\x65lta\x18\x03 \x01(\x0b\x32\x14.secondtake.v1.DeltaH\x00\x12)\n\x07restart\x18\x04 \x01(\x0b\x32\x16.secondtake.v1.RestartH\x00\x12/\n\x06\x61nswer\x18\x05 \x01(\x0b\x32\x1d.secondtake.v1.AnswerResponseH\x00\x42\x07\n\x05\x65vent\"~\n\x15SubmitFeedbackRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12)\n\x04kind\x18\x02 \x01(\x0e\x32\x1b.secondtake.v1.FeedbackKind\x12\x0f\n\x07\x63omment\x18\x03 \x01(\t\x12\x15\n\rsource_number\x18\x04 \x01(\x05\"\x18\n\x16SubmitFeedbackResponse\"4\n\x10\x44ropCacheRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"$\n\x11\x44ropCacheResponse\x12\x0f\n\x07\x64ropped\x18\x01 \x01(\x05*}\n\x06Source\x12\x16\n\x12SOURCE_UNSPECIFIED\x10\x00\x12\x10\n\x0cSOURCE_MODEL\x10\x01\x12\x11\n\rSOURCE_STATIC\x10\x02\x12\x10\n\x0cSOURCE_CACHE\x10\x03\x12\x10\n\x0cSOURCE_STALE\x10\x04\x12\x12\n\x0eSOURCE_SIMILAR\x10\x05\x32\xb0\x03\n\rRouterService\x12\x45\n\x06\x41nswer\x12\x1c.secondtake.v1.AnswerRequest\x1a\x1d.secondtake.v1.AnswerResponse\x12Y\n\x0c\x41nswerStream\x12\".secondtake.v1.AnswerStreamRequest\x1a#.secondtake.v1.AnswerStreamResponse0\x01\x12N\n\tGetAnswer\x12\x1f.secondtake.v1.GetAnswerRequest\x1a .secondtake.v1.GetAnswerResponse\x12]\n\x0eSubmitFeedback\x12$.secondtake.v1.SubmitFeedbackRequest\x1a%.secondtake.v1.SubmitFeedbackResponse\x12N\n\tDropCache\x12\x1f.secondtake.v1.DropCacheRequest\x1a .secondtake.v1.DropCacheResponseB1\n\x11\x64\x65v.secondtake.v1P\x01Z\x1asecondtake/v1;secondtakev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'secondtake.v1.router_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
-  DESCRIPTOR._loaded_options = None
+  _globals['DESCRIPTOR']._loaded_options = None
+  _globals['DESCRIPTOR']._serialized_options = b'\n\021dev.secondtake.v1P\001Z\032secondtake/v1;secondtakev1'
   _globals['_ANSWERREQUEST_FILTERSENTRY']._loaded_options = None
   _globals['_ANSWERREQUEST_FILTERSENTRY']._serialized_options = b'8\001'
   _globals['_ANSWERRESPONSE_OUTPUTSENTRY']._loaded_options = None
   _globals['_ANSWERRESPONSE_OUTPUTSENTRY']._serialized_options = b'8\001'
-  _globals['_SOURCE']._serialized_start=1982
-  _globals['_SOURCE']._serialized_end=2107
+  _globals['_SOURCE']._serialized_start=2027
+  _globals['_SOURCE']._serialized_end=2152
   _globals['_ANSWERREQUEST']._serialized_start=214
-  _globals['_ANSWERREQUEST']._serialized_end=651
-  _globals['_ANSWERREQUEST_FILTERSENTRY']._serialized_start=605
-  _globals['_ANSWERREQUEST_FILTERSENTRY']._serialized_end=651
-  _globals['_SOURCEDOCUMENT']._serialized_start=653
-  _globals['_SOURCEDOCUMENT']._serialized_end=740
-  _globals['_ANSWERRESPONSE']._serialized_start=743
-  _globals['_ANSWERRESPONSE']._serialized_end=1203
-  _globals['_ANSWERRESPONSE_OUTPUTSENTRY']._serialized_start=1157
-  _globals['_ANSWERRESPONSE_OUTPUTSENTRY']._serialized_end=1203
-  _globals['_GETANSWERREQUEST']._serialized_start=1205
-  _globals['_GETANSWERREQUEST']._serialized_end=1243
-  _globals['_GETANSWERRESPONSE']._serialized_start=1245
-  _globals['_GETANSWERRESPONSE']._serialized_end=1311
-  _globals['_ANSWERSTREAMREQUEST']._serialized_start=1313
-  _globals['_ANSWERSTREAMREQUEST']._serialized_end=1381
-  _globals['_SOURCES']._serialized_start=1383
-  _globals['_SOURCES']._serialized_end=1440
-  _globals['_PROGRESS']._serialized_start=1442
-  _globals['_PROGRESS']._serialized_end=1481
-  _globals['_ANSWERSTREAMRESPONSE']._serialized_start=1484
-  _globals['_ANSWERSTREAMRESPONSE']._serialized_end=1734
-  _globals['_SUBMITFEEDBACKREQUEST']._serialized_start=1736
-  _globals['_SUBMITFEEDBACKREQUEST']._serialized_end=1862
-  _globals['_SUBMITFEEDBACKRESPONSE']._serialized_start=1864
-  _globals['_SUBMITFEEDBACKRESPONSE']._serialized_end=1888
-  _globals['_DROPCACHEREQUEST']._serialized_start=1890
-  _globals['_DROPCACHEREQUEST']._serialized_end=1942
-  _globals['_DROPCACHERESPONSE']._serialized_start=1944
-  _globals['_DROPCACHERESPONSE']._serialized_end=1980
-  _globals['_ROUTERSERVICE']._serialized_start=2110
-  _globals['_ROUTERSERVICE']._serialized_end=2542
+  _globals['_ANSWERREQUEST']._serialized_end=696
+  _globals['_ANSWERREQUEST_FILTERSENTRY']._serialized_start=650
+  _globals['_ANSWERREQUEST_FILTERSENTRY']._serialized_end=696
+  _globals['_SOURCEDOCUMENT']._serialized_start=698
+  _globals['_SOURCEDOCUMENT']._serialized_end=785
+  _globals['_ANSWERRESPONSE']._serialized_start=788
+  _globals['_ANSWERRESPONSE']._serialized_end=1248
+  _globals['_ANSWERRESPONSE_OUTPUTSENTRY']._serialized_start=1202
+  _globals['_ANSWERRESPONSE_OUTPUTSENTRY']._serialized_end=1248
+  _globals['_GETANSWERREQUEST']._serialized_start=1250
+  _globals['_GETANSWERREQUEST']._serialized_end=1288
+  _globals['_GETANSWERRESPONSE']._serialized_start=1290
+  _globals['_GETANSWERRESPONSE']._serialized_end=1356
+  _globals['_ANSWERSTREAMREQUEST']._serialized_start=1358
+  _globals['_ANSWERSTREAMREQUEST']._serialized_end=1426
+  _globals['_SOURCES']._serialized_start=1428
+  _globals['_SOURCES']._serialized_end=1485
+  _globals['_PROGRESS']._serialized_start=1487
+  _globals['_PROGRESS']._serialized_end=1526
+  _globals['_ANSWERSTREAMRESPONSE']._serialized_start=1529
+  _globals['_ANSWERSTREAMRESPONSE']._serialized_end=1779
+  _globals['_SUBMITFEEDBACKREQUEST']._serialized_start=1781
+  _globals['_SUBMITFEEDBACKREQUEST']._serialized_end=1907
+  _globals['_SUBMITFEEDBACKRESPONSE']._serialized_start=1909
+  _globals['_SUBMITFEEDBACKRESPONSE']._serialized_end=1933
+  _globals['_DROPCACHEREQUEST']._serialized_start=1935
+  _globals['_DROPCACHEREQUEST']._serialized_end=1987
+  _globals['_DROPCACHERESPONSE']._serialized_start=1989
+  _globals['_DROPCACHERESPONSE']._serialized_end=2025
+  _globals['_ROUTERSERVICE']._serialized_start=2155
+  _globals['_ROUTERSERVICE']._serialized_end=2587
 # @@protoc_insertion_point(module_scope)

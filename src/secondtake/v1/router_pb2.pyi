@@ -100,6 +100,7 @@ class AnswerRequest(_message.Message):
     INDEX_VERSION_FIELD_NUMBER: _builtins.int
     BACKGROUND_FIELD_NUMBER: _builtins.int
     STAGES_FIELD_NUMBER: _builtins.int
+    OVERRIDES_FIELD_NUMBER: _builtins.int
     task: _builtins.str
     """A key under `tasks` in the config. Required."""
     question: _builtins.str
@@ -109,7 +110,7 @@ class AnswerRequest(_message.Message):
     It is text because a Struct would reorder keys and turn 25 into 25.0.
     """
     request_id: _builtins.str
-    """Makes the request safe to repeat; up to 200 printable characters. Empty means a new UUID.
+    """Makes the request safe to repeat, and is the caller's own; up to 200 printable characters. Empty means a new UUID.
     A repeat returns the stored answer, except that an outage reply or a cancelled request is run
     again and an unjudged answer is judged. The same id with other content is refused.
     """
@@ -143,6 +144,10 @@ class AnswerRequest(_message.Message):
         Up to 100, with up to 1,000,000 characters in all.
         """
 
+    @_builtins.property
+    def overrides(self) -> _inputs_pb2.Overrides:
+        """Changes to the task's steps, for this request only. Optional."""
+
     def __init__(
         self,
         *,
@@ -159,10 +164,11 @@ class AnswerRequest(_message.Message):
         index_version: _builtins.str = ...,
         background: _builtins.bool = ...,
         stages: _abc.Iterable[_stage_pb2.Stage] | None = ...,
+        overrides: _inputs_pb2.Overrides | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["overrides", b"overrides"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["background", b"background", "documents", b"documents", "filters", b"filters", "history", b"history", "images", b"images", "index_version", b"index_version", "question", b"question", "request_id", b"request_id", "session_id", b"session_id", "stages", b"stages", "task", b"task", "user_id", b"user_id", "variables_json", b"variables_json"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["background", b"background", "documents", b"documents", "filters", b"filters", "history", b"history", "images", b"images", "index_version", b"index_version", "overrides", b"overrides", "question", b"question", "request_id", b"request_id", "session_id", b"session_id", "stages", b"stages", "task", b"task", "user_id", b"user_id", "variables_json", b"variables_json"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

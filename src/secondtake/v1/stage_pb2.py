@@ -24,13 +24,14 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19secondtake/v1/stage.proto\x12\rsecondtake.v1\"L\n\x03Hit\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x12\n\x05score\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x0c\n\x04kept\x18\x04 \x01(\x08\x42\x08\n\x06_score\"\x8a\x01\n\x05Stage\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nstart_time\x18\x02 \x01(\x01\x12\x0f\n\x07seconds\x18\x03 \x01(\x01\x12\r\n\x05input\x18\x04 \x01(\t\x12\x0e\n\x06output\x18\x05 \x01(\t\x12 \n\x04hits\x18\x06 \x03(\x0b\x32\x12.secondtake.v1.Hit\x12\r\n\x05\x65rror\x18\x07 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19secondtake/v1/stage.proto\x12\rsecondtake.v1\"L\n\x03Hit\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x12\n\x05score\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x0c\n\x04kept\x18\x04 \x01(\x08\x42\x08\n\x06_score\"\x8a\x01\n\x05Stage\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nstart_time\x18\x02 \x01(\x01\x12\x0f\n\x07seconds\x18\x03 \x01(\x01\x12\r\n\x05input\x18\x04 \x01(\t\x12\x0e\n\x06output\x18\x05 \x01(\t\x12 \n\x04hits\x18\x06 \x03(\x0b\x32\x12.secondtake.v1.Hit\x12\r\n\x05\x65rror\x18\x07 \x01(\tB1\n\x11\x64\x65v.secondtake.v1P\x01Z\x1asecondtake/v1;secondtakev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'secondtake.v1.stage_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
-  DESCRIPTOR._loaded_options = None
+  _globals['DESCRIPTOR']._loaded_options = None
+  _globals['DESCRIPTOR']._serialized_options = b'\n\021dev.secondtake.v1P\001Z\032secondtake/v1;secondtakev1'
   _globals['_HIT']._serialized_start=44
   _globals['_HIT']._serialized_end=120
   _globals['_STAGE']._serialized_start=123

@@ -57,6 +57,7 @@ class Step(_message.Message):
     MODELS_FIELD_NUMBER: _builtins.int
     MAX_TOKENS_FIELD_NUMBER: _builtins.int
     TEMPERATURE_FIELD_NUMBER: _builtins.int
+    SYSTEM_ADDITION_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Unique in the task. Later templates read this step's output under this name."""
     system: _builtins.str
@@ -69,6 +70,8 @@ class Step(_message.Message):
     """The most tokens to write. 0 means 4096, or 400 for the embedded model."""
     temperature: _builtins.float
     """Sampling temperature, sent to providers that take one. Unset means the provider's default."""
+    system_addition: _builtins.str
+    """Plain text that follows the system message."""
     @_builtins.property
     def models(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Names from the generator's `models`, in fallback order. Empty means the generator's own order."""
@@ -83,10 +86,11 @@ class Step(_message.Message):
         models: _abc.Iterable[_builtins.str] | None = ...,
         max_tokens: _builtins.int = ...,
         temperature: _builtins.float | None = ...,
+        system_addition: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_temperature", b"_temperature", "temperature", b"temperature"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_temperature", b"_temperature", "max_tokens", b"max_tokens", "models", b"models", "name", b"name", "prompt", b"prompt", "schema_json", b"schema_json", "system", b"system", "temperature", b"temperature"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_temperature", b"_temperature", "max_tokens", b"max_tokens", "models", b"models", "name", b"name", "prompt", b"prompt", "schema_json", b"schema_json", "system", b"system", "system_addition", b"system_addition", "temperature", b"temperature"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__temperature: _TypeAlias = _typing.Literal["temperature"]  # noqa: Y015
     _WhichOneofArgType__temperature: _TypeAlias = _typing.Literal["_temperature", b"_temperature"]  # noqa: Y015
@@ -231,6 +235,7 @@ class Retrieval(_message.Message):
     RERANK_FIELD_NUMBER: _builtins.int
     FILTERS_FIELD_NUMBER: _builtins.int
     TIMEOUT_SECONDS_FIELD_NUMBER: _builtins.int
+    TLS_FIELD_NUMBER: _builtins.int
     folder: _builtins.str
     """Markdown and text files for the built-in search, relative to the config file. Set this or `address`."""
     address: _builtins.str
@@ -245,6 +250,8 @@ class Retrieval(_message.Message):
     """A cross-encoder that orders the candidates: a Hugging Face id, or a folder. Empty means the search's order."""
     timeout_seconds: _builtins.float
     """Seconds that the search, and the reranker, may each take."""
+    tls: _builtins.bool
+    """Whether `address` is reached over TLS."""
     @_builtins.property
     def filters(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """Those that hold unless the request has its own of the same name."""
@@ -260,10 +267,11 @@ class Retrieval(_message.Message):
         rerank: _builtins.str = ...,
         filters: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         timeout_seconds: _builtins.float = ...,
+        tls: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "candidates", b"candidates", "filters", b"filters", "folder", b"folder", "keep", b"keep", "rerank", b"rerank", "rewrite", b"rewrite", "timeout_seconds", b"timeout_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "candidates", b"candidates", "filters", b"filters", "folder", b"folder", "keep", b"keep", "rerank", b"rerank", "rewrite", b"rewrite", "timeout_seconds", b"timeout_seconds", "tls", b"tls"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -26,13 +26,14 @@ from secondtake.v1 import router_pb2 as secondtake_dot_v1_dot_router__pb2
 from secondtake.v1 import task_pb2 as secondtake_dot_v1_dot_task__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19secondtake/v1/trial.proto\x12\rsecondtake.v1\x1a\x1asecondtake/v1/router.proto\x1a\x18secondtake/v1/task.proto\"\"\n\x12GetVersionsRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\"j\n\x13GetVersionsResponse\x12\x0c\n\x04live\x18\x01 \x01(\t\x12\x0f\n\x07written\x18\x02 \x01(\t\x12\x11\n\tcandidate\x18\x03 \x01(\t\x12!\n\x04task\x18\x04 \x01(\x0b\x32\x13.secondtake.v1.Task\"w\n\x0fRunTrialRequest\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x11\n\tjudged_as\x18\x02 \x01(\t\x12-\n\x07request\x18\x03 \x01(\x0b\x32\x1c.secondtake.v1.AnswerRequest\x12\x11\n\tuser_hash\x18\x04 \x01(\t\"V\n\x10RunTrialResponse\x12-\n\x06\x61nswer\x18\x01 \x01(\x0b\x32\x1d.secondtake.v1.AnswerResponse\x12\x13\n\x0bmasked_text\x18\x02 \x01(\t2\xb1\x01\n\x0cTrialService\x12T\n\x0bGetVersions\x12!.secondtake.v1.GetVersionsRequest\x1a\".secondtake.v1.GetVersionsResponse\x12K\n\x08RunTrial\x12\x1e.secondtake.v1.RunTrialRequest\x1a\x1f.secondtake.v1.RunTrialResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19secondtake/v1/trial.proto\x12\rsecondtake.v1\x1a\x1asecondtake/v1/router.proto\x1a\x18secondtake/v1/task.proto\"\"\n\x12GetVersionsRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\"j\n\x13GetVersionsResponse\x12\x0c\n\x04live\x18\x01 \x01(\t\x12\x0f\n\x07written\x18\x02 \x01(\t\x12\x11\n\tcandidate\x18\x03 \x01(\t\x12!\n\x04task\x18\x04 \x01(\x0b\x32\x13.secondtake.v1.Task\"w\n\x0fRunTrialRequest\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x11\n\tjudged_as\x18\x02 \x01(\t\x12-\n\x07request\x18\x03 \x01(\x0b\x32\x1c.secondtake.v1.AnswerRequest\x12\x11\n\tuser_hash\x18\x04 \x01(\t\"V\n\x10RunTrialResponse\x12-\n\x06\x61nswer\x18\x01 \x01(\x0b\x32\x1d.secondtake.v1.AnswerResponse\x12\x13\n\x0bmasked_text\x18\x02 \x01(\t2\xb1\x01\n\x0cTrialService\x12T\n\x0bGetVersions\x12!.secondtake.v1.GetVersionsRequest\x1a\".secondtake.v1.GetVersionsResponse\x12K\n\x08RunTrial\x12\x1e.secondtake.v1.RunTrialRequest\x1a\x1f.secondtake.v1.RunTrialResponseB1\n\x11\x64\x65v.secondtake.v1P\x01Z\x1asecondtake/v1;secondtakev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'secondtake.v1.trial_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
-  DESCRIPTOR._loaded_options = None
+  _globals['DESCRIPTOR']._loaded_options = None
+  _globals['DESCRIPTOR']._serialized_options = b'\n\021dev.secondtake.v1P\001Z\032secondtake/v1;secondtakev1'
   _globals['_GETVERSIONSREQUEST']._serialized_start=98
   _globals['_GETVERSIONSREQUEST']._serialized_end=132
   _globals['_GETVERSIONSRESPONSE']._serialized_start=134

@@ -49,7 +49,9 @@ def run_calibrate(options: Options, path: Path | None, as_json: bool) -> None:
     scorers = _scorers(judged or rows, criterion)
     good = np.array([row.good for row in judged or rows])
     if len(set(good)) < 2:
-        raise SecondtakeError(f"calibration needs both good and bad answers, and has {good.sum()} good of {len(good)}")
+        raise SecondtakeError(
+            f"calibration needs both good and bad answers, and has {int(good.sum())} good of {len(good)}"
+        )
     report = _report(judged or rows, scorers, criterion, usage) | {"unscored": len(rows) - len(judged or rows)}
     if as_json:
         print(json.dumps(report, ensure_ascii=False, indent=2))

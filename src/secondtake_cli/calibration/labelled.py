@@ -46,7 +46,7 @@ def read_labelled(path: Path) -> list[Row]:
 
 def criterion_meant(rows: Sequence[Row]) -> str:
     named = [name for name, adjective in _ADJECTIVES.items() if rows[0].fields.keys() & {name, adjective}]
-    return named[0] if named else FAITHFULNESS if "context" in rows[0].fields else RELEVANCE
+    return named[0] if named else FAITHFULNESS if rows[0].fields.keys() & {"context", "documents"} else RELEVANCE
 
 
 def from_rows(rows: Sequence[Row], criterion: Criterion) -> list[Labelled]:
@@ -68,7 +68,10 @@ def _labelled(row: Row, column: str, criterion: Criterion, graded: bool) -> Labe
             row.place, f"`{column}` is {row.text(column)[:20]!r}{'' if odd else ' beside grades'}; it must be {wanted}"
         )
     question, answer = row.text("question").strip(), row.text("answer").strip()
-    documents = [Document(text=text.strip()) for text in row.documents("context") if text.strip()]
+    texts = row.documents("context" if "context" in row.fields else "documents")
+    documents = [Document(text=text.strip()) for text in texts if text.strip()]
+    if criterion.name == FAITHFULNESS and not documents:
+        raise InvalidRequest(row.place, "has no `context` for its answer to be faithful to")
     if not answer:
         raise InvalidRequest(row.place, "has no `answer`")
     if not (question or documents):

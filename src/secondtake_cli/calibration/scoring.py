@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack
 import grpc
 
 from secondtake import InvalidRequest, SecondtakeError
-from secondtake.channel import OPTIONS, shared_token, token_metadata
+from secondtake.channel import OPERATOR_VARIABLE, Tls, async_channel, token_in, token_metadata
 from secondtake.errors import from_rpc_error
 from secondtake.v1.attempt_pb2 import Attempt
 from secondtake.v1.judge_pb2 import ScoreRequest, WriteRubricRequest
@@ -18,6 +18,7 @@ from secondtake_cli.calibration.labelled import Labelled
 from secondtake_cli.progress import log_only_errors, progress_bar
 from secondtake_core.config import Config
 from secondtake_core.criteria import RELEVANCE, needs_rubric
+from secondtake_core.security import Role, Security
 from secondtake_judge import overlap
 
 _SECONDS_A_ROW = 600
@@ -35,7 +36,7 @@ async def by_judge(
 ) -> list[Attempt]:
     """Sets the score of each row that can have one. `judge` is an address, or the config to start one from."""
     attempts, problems, left = list[Attempt](), list[str](), iter(rows)
-    metadata, done = token_metadata(shared_token()), itertools.count(1)
+    token, tls, done = token_in(OPERATOR_VARIABLE), Tls.from_environment(), itertools.count(1)
 
     async def work() -> None:
         for row in left:
@@ -60,8 +61,11 @@ async def by_judge(
             from secondtake_judge.service import serve_judge
 
             log_only_errors()
-            judge = await exits.enter_async_context(serve_judge(judge, "127.0.0.1", 0))
-        stub = JudgeServiceStub(await exits.enter_async_context(grpc.aio.insecure_channel(judge, OPTIONS)))
+            security = Security.for_one_command(judge)
+            judge = await exits.enter_async_context(serve_judge(judge, "127.0.0.1", 0, security))
+            token, tls = security.token(Role.operator), None
+        metadata = token_metadata(token)
+        stub = JudgeServiceStub(await exits.enter_async_context(async_channel(judge, tls)))
         if needs_rubric(criterion):
             try:
                 written = await stub.WriteRubric(

@@ -8,12 +8,12 @@ from typing import Any
 
 import uvloop
 
-from secondtake import AsyncClient, InvalidRequest
+from secondtake import InvalidRequest
+from secondtake_cli.calling import own_client
 from secondtake_cli.drills.running import HEADER, LEGEND, Outcomes, run_drill, summary, table_row, through, timeline
 from secondtake_cli.drills.scenarios import DRILLS, PRIMARY, Rules
 from secondtake_cli.progress import log_only_errors
 from secondtake_cli.request_file import only_task
-from secondtake_cli.stack import stack
 from secondtake_core.config import Config, load_config
 from secondtake_core.versions import resolve
 from secondtake_sim import Script, Simulator
@@ -47,8 +47,7 @@ async def _drill(name: str, path: Path, config: Config, task: str, request: dict
     with tempfile.TemporaryDirectory() as folder:
         async with (
             simulator.serving() as url,
-            stack(path, _simulated(config, task, url, folder)) as addresses,
-            AsyncClient(addresses.router) as client,
+            own_client(path, _simulated(config, task, url, folder)) as client,
         ):
             # A wrong request is named now, and not counted as an outage.
             if (await client.answer(task, **request)).model == "":
@@ -71,6 +70,5 @@ def _simulated(config: Config, task: str, url: str, folder: str) -> Config:
         for index, (name, model) in enumerate(config.models.items())
     }
     embedding = config.embedding.model_copy(update={"provider": "openai", "base_url": url, "api_key_env": None})
-    return config.model_copy(
-        update={"models": models, "embedding": embedding, "database": f"sqlite:///{folder}/drill.db"}
-    )
+    own = {"database": f"sqlite:///{folder}/drill.db", "spool": f"{folder}/spool.db", "redis": None}
+    return config.model_copy(update={"models": models, "embedding": embedding, **own})

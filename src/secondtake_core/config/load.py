@@ -23,4 +23,8 @@ def load_config(path: Path, check_tasks: bool = True) -> Config:
     elif not database.startswith(("postgresql://", "postgres://", "postgresql+psycopg://")):
         where = DATABASE_VARIABLE if os.environ.get(DATABASE_VARIABLE) else f"{path}: database"
         raise SetupError(f"{where}: must be sqlite:///path/to/file.db or postgresql://user@host/name")
-    return config.model_copy(update={"database": database}).beside(path)
+    spool, redis = (
+        os.environ.get("SECONDTAKE_SPOOL") or config.spool,
+        os.environ.get("SECONDTAKE_REDIS") or config.redis,
+    )
+    return config.model_copy(update={"database": database, "spool": spool, "redis": redis}).beside(path)

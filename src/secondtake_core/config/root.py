@@ -36,6 +36,11 @@ class TracesConfig(Section):
     text: bool = False
 
 
+class CallerConfig(Section):
+    token_env: Text
+    tasks: Annotated[tuple[Text, ...], Field(min_length=1)] | None = None
+
+
 class Config(Section):
     database: Text = "sqlite:///.secondtake/secondtake.db"
     models: Annotated[dict[str, ModelConfig], Field(min_length=1, default_factory=default_models)]
@@ -47,6 +52,11 @@ class Config(Section):
     session_idle: Seconds = 1800
     retention_days: Annotated[float, Field(gt=0, le=36_500)] = 30
     traces: TracesConfig = TracesConfig()
+    callers: dict[Annotated[str, Field(pattern=r"^[\w.-]{1,60}$")], CallerConfig] = {}
+    max_in_flight: Annotated[int, Field(ge=1)] = 2000
+    spool: Text = ".secondtake/spool.db"
+    spool_megabytes: Annotated[float, Field(gt=0)] = 1024
+    redis: Annotated[str, Field(pattern=r"^(rediss?|unix)://")] | None = None
     tasks: Annotated[dict[Text, TaskConfig], Field(min_length=1)]
 
     _folder: Path = PrivateAttr(default_factory=Path)
@@ -104,6 +114,9 @@ class Config(Section):
     @model_validator(mode="after")
     def _check(self) -> Self:
         self.check_model_names()
+        for name, caller in self.callers.items():
+            if unknown := set(caller.tasks or ()) - self.tasks.keys():
+                raise ValueError(f"callers.{name}.tasks: no task is named {min(unknown)!r}")
         if self.judge.method == "overlap":
             for name, task in self.tasks.items():
                 for criterion in task.resolved(name).criteria:

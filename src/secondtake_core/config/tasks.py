@@ -82,6 +82,7 @@ class RetrieveConfig(Section):
 
     folder: Text | None = None
     address: Text | None = None
+    tls: bool = False
     rewrite: bool = True
     candidates: Annotated[int, Field(ge=1, le=200)] = 20
     keep: Annotated[int, Field(ge=1, le=200)] = 5

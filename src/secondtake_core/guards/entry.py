@@ -14,7 +14,7 @@ from secondtake.v1.inputs_pb2 import Inputs
 from secondtake.v1.take_pb2 import ACTION_BLOCK, ACTION_FLAG, ACTION_MASK, Finding
 from secondtake_core.guards.length import hold_to_limits
 from secondtake_core.guards.policy import Policy
-from secondtake_core.inputs import check_inputs, variables_of
+from secondtake_core.inputs import check_counts, check_inputs, variables_of
 from secondtake_core.privacy.masker import Masker, find_in_all
 from secondtake_core.privacy.placeholders import kind_of, placeholders
 from secondtake_core.privacy.variables import kind_by_key, leaves, with_leaves
@@ -50,6 +50,7 @@ def enter(
     `masker` is that of an earlier entry, for inputs that have since gained documents.
     """
     masker = masker or Masker()
+    check_counts(inputs)
     findings = hold_to_limits(inputs, policy)
     check_inputs(inputs)
     if not policy.is_on("pii"):

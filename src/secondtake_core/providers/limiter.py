@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 _MINUTE = 60.0
-_LONGEST_QUEUE = 1000
+LONGEST_QUEUE = 1000
 
 
 @dataclass(eq=False)
@@ -50,7 +50,7 @@ class Window:
         slot.tokens = int(min(slot.tokens, self._tpm))
         queue = self._background if slot.background else self._live
         ahead = [*self._live, *self._background] if slot.background else list(self._live)
-        if len(queue) >= _LONGEST_QUEUE or self._wait(now, ahead, slot, hopeful) > patience:
+        if len(queue) >= LONGEST_QUEUE or self._wait(now, ahead, slot, hopeful) > patience:
             return False
         queue.append(slot)
         self.advance(now)
@@ -128,6 +128,10 @@ class Limiter:
         self.held -= 1
         self._window.give_back(time.monotonic(), slot, used)
         self._advance()
+
+    async def aclose(self) -> None:
+        if self._timer:
+            self._timer.cancel()
 
     def _advance(self) -> None:
         if self._timer:

@@ -19,7 +19,14 @@ Limiters = dict[str, Limiter]
 
 def limiters_for(config: Config) -> Limiters:
     """Services in one process share these, since a provider counts their calls together."""
-    return {name: Limiter(one.rpm, one.tpm) for name, one in config.models.items() if one.rpm or one.tpm}
+    limited = {name: one for name, one in config.models.items() if one.rpm or one.tpm}
+    if not (config.redis and limited):
+        return {name: Limiter(one.rpm, one.tpm) for name, one in limited.items()}
+    try:
+        from secondtake_core.providers.shared_limit import SharedLimiter
+    except ImportError:
+        raise SetupError("redis: needs Secondtake's `redis` extra") from None
+    return {name: SharedLimiter(one.rpm, one.tpm, config.redis, name) for name, one in limited.items()}
 
 
 @dataclass
@@ -87,6 +94,8 @@ class Models:
                 task.cancel()
             await asyncio.gather(*model.running_on.values(), return_exceptions=True)
             await model.provider.close()
+            if model.limiter:
+                await model.limiter.aclose()
 
 
 def key_problem(model: ModelConfig) -> str | None:

@@ -12,9 +12,7 @@ _SHARES = (0.05, 0.25, 0.5, 1.0)
 
 def in_force(rollout: pb.Rollout, written: str) -> bool:
     """`written` is the version in the config file, which wins once it has changed."""
-    # An earlier promotion may be written into the file while the next candidate is on its way.
-    unchanged = written == rollout.written or (written == rollout.base and rollout.stage in UNDER_WAY)
-    return unchanged and rollout.stage != pb.ROLLOUT_STAGE_SUPERSEDED
+    return written == rollout.base and rollout.stage != pb.ROLLOUT_STAGE_SUPERSEDED
 
 
 def live_hash(rollout: pb.Rollout) -> str:

@@ -4,8 +4,8 @@ import asyncio
 import re
 import time
 import traceback
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
 import grpc
@@ -13,7 +13,7 @@ import structlog
 from google.rpc.error_details_pb2 import ErrorInfo
 from google.rpc.status_pb2 import Status
 
-from secondtake import InvalidRequest, NotFound, Unavailable
+from secondtake import InvalidRequest, NotFound, Overloaded, SecondtakeError, Unavailable
 from secondtake_core import metrics
 from secondtake_core.deadline import Deadline
 from secondtake_core.privacy.detection import DEFAULT_DETECTOR
@@ -23,6 +23,12 @@ log = structlog.get_logger()
 Context = grpc.aio.ServicerContext[Any, Any]
 
 _DEFAULT_SECONDS = 120
+_CODES: dict[type, grpc.StatusCode] = {
+    Overloaded: grpc.StatusCode.RESOURCE_EXHAUSTED,
+    Unavailable: grpc.StatusCode.UNAVAILABLE,
+}
+# A write to a caller who has just left. gRPC gives that error no public name.
+_CALLER_LEFT = (asyncio.InvalidStateError, grpc.aio.BaseError, grpc._cython.cygrpc.ExecuteBatchError)  # type: ignore[attr-defined]
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|hashed-[0-9a-f]{32}")
 
 
@@ -35,8 +41,9 @@ def _for_logs(request_id: str) -> str:
     return request_id if _UUID.fullmatch(request_id) or not DEFAULT_DETECTOR.find(request_id) else "(personal)"
 
 
-@asynccontextmanager
-async def handling(context: Context, service: str, request_id: str) -> AsyncIterator[None]:
+@contextmanager
+def observed(service: str, request_id: str) -> Iterator[None]:
+    """Logs and counts a call. An error that has no name of ours becomes a plain `SecondtakeError`."""
     structlog.contextvars.bind_contextvars(service=service, request_id=_for_logs(request_id[:200]))
     began, status, in_flight = time.monotonic(), "cancelled", metrics.IN_FLIGHT.labels(service)
     in_flight.inc()
@@ -46,23 +53,33 @@ async def handling(context: Context, service: str, request_id: str) -> AsyncIter
     except InvalidRequest as error:
         status = "refused"
         log.info("refused", field=error.field, reason=error.reason)
+        raise
+    except Unavailable as error:
+        status = "overloaded" if isinstance(error, Overloaded) else "unavailable"
+        raise
+    except _CALLER_LEFT:
+        log.info("the caller left")
+    except Exception as error:
+        status = "crashed"
+        # The exception's own text can quote a user's, so only its type and place are logged.
+        log.error("crashed", error=type(error).__name__, where="".join(traceback.format_tb(error.__traceback__)))
+        raise SecondtakeError(f"the {service} failed; its log has the cause") from None
+    finally:
+        in_flight.dec()
+        metrics.CALLS.labels(service, status).observe(time.monotonic() - began)
+
+
+@asynccontextmanager
+async def handling(context: Context, service: str, request_id: str) -> AsyncIterator[None]:
+    try:
+        with observed(service, request_id):
+            yield
+    except InvalidRequest as error:
         code = grpc.StatusCode.NOT_FOUND if isinstance(error, NotFound) else grpc.StatusCode.INVALID_ARGUMENT
         # A status travels in a header, which clients refuse beyond 8 KB.
         message = str(error)[:500]
         details = Status(code=code.value[0], message=message)
         details.details.add().Pack(ErrorInfo(reason=error.reason, domain="secondtake", metadata={"field": error.field}))
         await context.abort(code, message, (("grpc-status-details-bin", details.SerializeToString()),))
-    except Unavailable as error:
-        status = "unavailable"
-        await context.abort(grpc.StatusCode.UNAVAILABLE, str(error))
-    except (asyncio.InvalidStateError, grpc.aio.BaseError, grpc._cython.cygrpc.ExecuteBatchError):  # type: ignore[attr-defined]
-        # A write to a caller who has just left. gRPC gives that error no public name.
-        log.info("the caller left")
-    except Exception as error:
-        status = "crashed"
-        # The exception's own text can quote a user's, so only its type and place are logged.
-        log.error("crashed", error=type(error).__name__, where="".join(traceback.format_tb(error.__traceback__)))
-        await context.abort(grpc.StatusCode.INTERNAL, f"the {service} failed; its log has the cause")
-    finally:
-        in_flight.dec()
-        metrics.CALLS.labels(service, status).observe(time.monotonic() - began)
+    except SecondtakeError as error:
+        await context.abort(_CODES.get(type(error), grpc.StatusCode.INTERNAL), str(error))

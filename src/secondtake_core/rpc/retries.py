@@ -11,7 +11,7 @@ _Reply = TypeVar("_Reply")
 # gRPC's own retries skip large requests and begun streams. These reach another replica, or outlast a reconnect.
 _WAITS_BEFORE_RETRIES = (0.0, 0.15)
 # A connection that is being closed for its age can cancel a call that had just begun.
-_WORTH_RETRYING = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
+_WORTH_RETRYING = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED, grpc.StatusCode.RESOURCE_EXHAUSTED)
 
 
 async def retried(call: Callable[[], Awaitable[_Reply]]) -> _Reply:

@@ -14,6 +14,13 @@ import sqlalchemy as sa
 from secondtake_core.errors import SetupError
 
 _MIGRATION_LOCK = 0x5EC0_17A4E
+# Without these, a connection to a machine that has vanished holds its thread for many minutes.
+_POSTGRESQL_CONNECTION = {
+    "connect_timeout": 5,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+    "tcp_user_timeout": 10_000,
+}
 
 
 def sqlite_path(url: str) -> Path | None:
@@ -91,13 +98,27 @@ def take_turn(connection: sa.Connection, lock: int) -> None:
         connection.exec_driver_sql("BEGIN IMMEDIATE")
 
 
+def empty_the_log(connection: sa.Connection) -> None:
+    """SQLite's write-ahead log would keep deleted pages until they happen to be written over."""
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
 def _postgresql_engine(url: str) -> sa.Engine:
-    return sa.create_engine(
+    engine = sa.create_engine(
         sa.make_url(url).set(drivername="postgresql+psycopg"),
-        connect_args={"connect_timeout": 5},
+        connect_args=_POSTGRESQL_CONNECTION,
         pool_pre_ping=True,
         hide_parameters=True,
     )
+
+    @sa.event.listens_for(engine, "connect")
+    def set_up(connection: Any, _: object) -> None:
+        # Or a frozen replica would hold its locks for ever.
+        connection.execute("SET idle_in_transaction_session_timeout = '15s'")
+        connection.commit()
+
+    return engine
 
 
 def _sqlite_engine(path: Path) -> sa.Engine:

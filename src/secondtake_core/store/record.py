@@ -20,6 +20,7 @@ _FIND = (
     .order_by(answers.c.standing.desc().nulls_last(), answers.c.ending, answers.c.id.desc())
     .limit(1)
 )
+_FIND_OWN = _FIND.where(answers.c.caller == sa.bindparam("caller"))
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,13 @@ def unknown_request(field: str = "request_id") -> NotFound:
     return NotFound(field, "no answer is stored under this id", "UNKNOWN_REQUEST")
 
 
-def find_record(connection: sa.Connection, request_ids: Sequence[str]) -> Record | None:
-    """A request's run of highest standing; or else its latest, one with an answer first."""
-    row = connection.execute(_FIND, {"ids": request_ids}).mappings().first()
+def find_record(connection: sa.Connection, request_ids: Sequence[str], caller: str | None) -> Record | None:
+    """A request's run of highest standing; or else its latest, one with an answer first. `caller` None is any."""
+    row = (
+        connection.execute(_FIND if caller is None else _FIND_OWN, {"ids": request_ids, "caller": caller})
+        .mappings()
+        .first()
+    )
     return Record(row) if row else None
 
 

@@ -4,6 +4,8 @@ import sqlalchemy as sa
 
 metadata = sa.MetaData()
 
+EVERY_CALLER = "*"
+
 # SQLite numbers rows by itself only for INTEGER, which is 64 bits there.
 _ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 
@@ -26,13 +28,15 @@ rubrics = sa.Table(
     sa.Column("steps", sa.JSON, nullable=False),
 )
 
-# One row each time a request is run. Rows are never updated.
+# One row each time a request is run. Only a run from a spool can change an earlier row, by taking its standing.
 answers = sa.Table(
     "answers",
     metadata,
     sa.Column("id", _ID, primary_key=True),
     # Like `session_id`, "hashed-" and a keyed hash where the caller's id holds a personal value.
     sa.Column("request_id", sa.Text, nullable=False),
+    # A key under `callers` in the config, or empty. Each has its own request ids.
+    sa.Column("caller", sa.Text, nullable=False),
     # 2: the request's final answer. 1: its answer until a judge can be had.
     # NULL: an outage reply, a trial, a run with no answer or no text, or the loser of a race. NULLs never collide.
     sa.Column("standing", sa.SmallInteger),
@@ -47,7 +51,7 @@ answers = sa.Table(
     sa.Column("session_id", sa.Text),
     sa.Column("user_hash", sa.Text, index=True),
     # Seconds since the Unix epoch.
-    sa.Column("start_time", sa.Double, nullable=False, index=True),
+    sa.Column("start_time", sa.Double, nullable=False),
     sa.Column("seconds", sa.Double, nullable=False),
     sa.Column("verdict", sa.Text, nullable=False),
     sa.Column("model", sa.Text),
@@ -66,7 +70,9 @@ answers = sa.Table(
     sa.Column("cache_key", sa.Text),
     # The `Notes` message.
     sa.Column("notes", sa.LargeBinary),
-    sa.UniqueConstraint("request_id", "standing", name="answers_one_of_each_standing"),
+    sa.UniqueConstraint("request_id", "caller", "standing", name="answers_one_of_each_standing"),
+    # So that a run that comes again from a spool is stored once.
+    sa.UniqueConstraint("start_time", "request_id", name="answers_one_of_each_run"),
     # Or a link to an erased answer would come to show someone else's.
     sqlite_autoincrement=True,
 )
@@ -145,6 +151,7 @@ turns = sa.Table(
     sa.Column("query", sa.Text, nullable=False),
     # `Notes.setting`.
     sa.Column("setting", sa.Text, nullable=False),
+    sa.Column("caller", sa.Text, nullable=False),
     sa.Column("session_id", sa.Text),
     sa.Column("user_hash", sa.Text),
     # The id of its session's first turn, and its place there from 1. NULL for a run that is no turn.
@@ -279,4 +286,14 @@ rollouts = sa.Table(
     sa.Column("task", sa.Text, nullable=False),
     # The `RolloutRecord` message.
     sa.Column("content", sa.LargeBinary, nullable=False),
+)
+
+# Users who were erased, so that a spool does not bring their records back. They expire as records do.
+erasures = sa.Table(
+    "erasures",
+    metadata,
+    sa.Column("user_hash", sa.Text, primary_key=True),
+    # Or `EVERY_CALLER`.
+    sa.Column("caller", sa.Text, primary_key=True),
+    sa.Column("time", sa.Double, nullable=False),
 )

@@ -43,7 +43,11 @@ class Ledger:
                 key = (column, value, turn.task)
                 if key not in self._latest:
                     self._latest[key] = self._read(query, {column: value, "task": turn.task})
-                earlier |= {one.id: one for one in self._latest[key] if one.user_hash == turn.user_hash}
+                earlier |= {
+                    one.id: one
+                    for one in self._latest[key]
+                    if (one.caller, one.user_hash) == (turn.caller, turn.user_hash)
+                }
                 self._latest[key] = [turn, *self._latest[key]][:_TURNS_LOOKED_BACK_ON]
         return sorted(earlier.values(), key=lambda one: -one.id)
 

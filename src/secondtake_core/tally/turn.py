@@ -44,6 +44,7 @@ class Turn:
     request_id: str
     query: str
     setting: str
+    caller: str
     session_id: str | None
     user_hash: str | None
     session: int | None = None
@@ -84,6 +85,7 @@ def turn_of(record: Record, task: Task, zone: ZoneInfo) -> tuple[Turn, dict[str,
         relevance=scores.get(RELEVANCE),
         faithfulness=scores.get(FAITHFULNESS),
         setting=notes.setting,
+        caller=row["caller"],
         session_id=row["session_id"],
         user_hash=row["user_hash"],
     )

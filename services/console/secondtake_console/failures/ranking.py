@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from secondtake import InvalidRequest, NotFound
 from secondtake.v1 import failures_pb2 as pb
 from secondtake.v1.cause_pb2 import CAUSE_UNKNOWN, Cause
+from secondtake_console.failures.export import MOST_GROUPS
 from secondtake_console.failures.sorting import QUESTION, WITH_TURNS
 from secondtake_console.listing import SHOWN, summary_of
 from secondtake_console.scope import Window
@@ -17,7 +18,6 @@ from secondtake_core.store.record import feedback_on
 from secondtake_core.store.tables import failures, groups, turns
 from secondtake_core.tally.turn import reasons_in
 
-MOST_GROUPS = 10_000
 _USUAL_GROUPS = 20
 _FAILURES_SHOWN = 50
 

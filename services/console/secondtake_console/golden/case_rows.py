@@ -50,10 +50,11 @@ def put_cases(
     if (total := len((before.keys() | ids) - removed)) > MOST_CASES:
         raise InvalidRequest("cases", f"a set holds up to {MOST_CASES:,}, and this would have {total:,}", "TOO_LONG")
     new = [case for case in given if case.id not in before or before[case.id].case != case]
+    users = {key: one.user_hash for one in before.values() if one.user_hash for key in (one.case.id, _asked(one.case))}
     rows = [
-        # A case that was edited in a file is still that user's question.
+        # A case that was edited or renamed in a file is still that user's question.
         {"task": task, "id": case.id, "content": case.SerializeToString()}
-        | {"user_hash": user_hash or (before[case.id].user_hash if case.id in before else None)}
+        | {"user_hash": user_hash or users.get(case.id) or users.get(_asked(case))}
         for case in new
     ]
     if rows:
@@ -77,6 +78,10 @@ def put_image(connection: sa.Connection, request: pb.PutImageRequest) -> None:
 
 def image_of(connection: sa.Connection, task: str, name: str) -> bytes:
     return connection.scalar(sa.select(images.c.data).filter_by(task=task, name=name)) or b""
+
+
+def _asked(case: pb.Case) -> str:
+    return f"\0{case.question}\0{case.variables_json}"
 
 
 def _remove(connection: sa.Connection, task: str, ids: set[str]) -> int:

@@ -3,17 +3,16 @@
 import hashlib
 import json
 import math
-from collections.abc import Callable
 
 from secondtake import InvalidRequest
-from secondtake.v1.golden_pb2 import Case, Expected
+from secondtake.v1.golden_pb2 import Case
 from secondtake.v1.inputs_pb2 import Inputs
 from secondtake.v1.router_pb2 import AnswerRequest
 from secondtake.v1.task_pb2 import Task
 from secondtake_core.guards.entry import enter
 from secondtake_core.guards.policy import policy_of
 from secondtake_core.inputs import check_id, variables_of
-from secondtake_core.privacy.placeholders import kind_of
+from secondtake_core.privacy.placeholders import kind_of, placeholders
 from secondtake_core.store.record import Record
 
 _LONGEST_FACT = 1000
@@ -33,6 +32,7 @@ def case_of(record: Record, task: Task) -> Case:
         documents=() if record.notes.HasField("retrieved") else request.documents,
         history=request.history,
         filters=request.filters,
+        overrides=request.overrides if request.HasField("overrides") else None,
     )
 
 
@@ -44,6 +44,7 @@ def request_of(case: Case, task: str = "") -> AnswerRequest:
         documents=case.documents,
         history=case.history,
         filters=case.filters,
+        overrides=case.overrides if case.HasField("overrides") else None,
     )
 
 
@@ -66,7 +67,8 @@ def check(case: Case) -> None:
     case.id, case.question, case.note = case.id.strip(), case.question.strip(), case.note.strip()
     if not (case.question or case.image or variables_of(Inputs(variables_json=case.variables_json))):
         raise InvalidRequest("question", "is empty, and there are no variables and no image")
-    _each_fact(expected, str.strip)
+    for facts in (expected.must, expected.must_not, expected.should_find):
+        facts[:] = list(dict.fromkeys(filter(None, map(str.strip, facts))))
     expected.reference = expected.reference.strip()
     if (
         expected.ByteSize() > _LONGEST_EXPECTATIONS
@@ -86,23 +88,29 @@ def check(case: Case) -> None:
         raise InvalidRequest("fields", f"must be a JSON object: {error}") from None
 
 
-def _each_fact(expected: Expected, change: Callable[[str], str]) -> None:
-    for facts in (expected.must, expected.must_not, expected.should_find):
-        facts[:] = [fact for fact in map(change, facts) if fact]
-
-
 def _mask(case: Case, task: Task) -> None:
     """Names and office contacts stay, or no case could ask for a professor. Each run masks them as for any request."""
     policy, expected = policy_of(task.guards), case.expected
     inputs = Inputs(
         question=case.question, variables_json=case.variables_json, documents=case.documents, history=case.history
     )
-    entered = enter(inputs, policy, [("reference", expected.reference), ("note", case.note)])
+    checked = [expected.fields_json, *expected.must, *expected.must_not]
+    others = [("expected", text) for text in (expected.reference, case.note, case.overrides.system, *checked)]
+    entered = enter(inputs, policy, others)
     masker = entered.masker
     if not any(kind in policy.withheld_kinds for _, kind in masker.known()):
         return
     masker.withhold({label for label in masker.values if kind_of(label) in policy.withheld_kinds})
-    expected.reference, case.note = map(masker.restored, entered.others)
+    expected.reference, case.note, system, *masked = map(masker.restored, entered.others)
+    asked = {label for _, label in placeholders(str(inputs))}
+    for text, given in zip(masked, checked, strict=True):
+        if text != given and not {label for _, label in placeholders(text)} <= asked:
+            problem = f"holds a personal value that the request does not, so it could never be checked: {text[:80]}"
+            raise InvalidRequest("expected", problem)
+    expected.fields_json, *facts = masked
+    expected.must[:], expected.must_not[:] = facts[: len(expected.must)], facts[len(expected.must) :]
+    if system:
+        case.overrides.system = system
     case.question, case.variables_json = masker.restored(inputs.question), masker.restored(inputs.variables_json, True)
     for name in ("documents", "history"):
         del getattr(case, name)[:]
@@ -110,9 +118,3 @@ def _mask(case: Case, task: Task) -> None:
             for field, value in item.ListFields():
                 setattr(item, field.name, masker.restored(value) if isinstance(value, str) else value)
             getattr(case, name).append(item)
-
-    def masked(text: str) -> str:
-        return masker.restored(masker.with_known_values_masked(text).text)
-
-    _each_fact(expected, masked)
-    expected.fields_json = masked(expected.fields_json)

@@ -17,7 +17,7 @@ from secondtake_core.rows import Row, rows_in
 from secondtake_core.spreadsheet import BOM, csv_text
 
 _FACTS = ("must", "must_not", "should_find")
-_JSON = ("fields", "variables", "filters", "history", "documents")
+_JSON = ("fields", "variables", "filters", "history", "documents", "overrides")
 _EXPECTED = ("reference", *_FACTS, "should_abstain", "fields", "tolerance")
 COLUMNS = ("id", "question", *_EXPECTED, "image", *_JSON[1:], "note")
 
@@ -76,6 +76,8 @@ def as_fields(case: pb.Case) -> dict[str, Any]:
     fields = MessageToDict(case, preserving_proto_field_name=True)
     fields |= fields.pop("expected", {})
     fields |= {name: json.loads(fields.get(f"{name}_json", "").strip() or "null") for name in ("fields", "variables")}
+    if schema := fields.get("overrides", {}).pop("schema_json", ""):
+        fields["overrides"]["schema"] = json.loads(schema)
     fields["filters"] = dict(sorted(case.filters.items()))
     return {name: fields[name] for name in COLUMNS if fields.get(name)}
 
@@ -102,7 +104,7 @@ def _case_in(row: Row) -> pb.Case:
             near = difflib.get_close_matches(name, COLUMNS, n=1)
             hint = f"did you mean {near[0]}?" if near else f"the columns are {', '.join(COLUMNS)}"
             raise InvalidRequest(name or "a column with no name", f"is not a column of a golden set; {hint}")
-    given = {name: value for name in _JSON if (value := _json(row, name)) is not None}
+    given = {name: value for name in _JSON if (value := row.json(name)) is not None}
     fields = given.pop("fields", None)
     request = build_request("", row.text("question"), cast(RequestOptions, given))
     abstains = row.yes_or_no("should_abstain")
@@ -124,6 +126,7 @@ def _case_in(row: Row) -> pb.Case:
         documents=request.documents,
         history=request.history,
         filters=request.filters,
+        overrides=request.overrides if request.HasField("overrides") else None,
         image=row.text("image").strip(),
         expected=expected,
         note=row.text("note"),
@@ -140,18 +143,6 @@ def _facts(cell: str) -> list[str]:
         except ValueError as error:
             raise InvalidRequest(cell[:40], f"begins like a JSON list and is not one: {error}") from None
     return [fact.strip() for fact in re.split(r"[\n|]", cell) if fact.strip()]
-
-
-def _json(row: Row, name: str) -> Any:
-    value = row.fields.get(name)
-    if not isinstance(value, str):
-        return value
-    if name == "documents" and value.strip() and not re.match(r'\s*\[\s*["{\]]', value):
-        return [value]
-    try:
-        return json.loads(value.strip() or "null")
-    except (ValueError, RecursionError) as error:
-        raise InvalidRequest(name, f"must be JSON, with straight double quotes: {error}") from None
 
 
 def _share(row: Row, name: str) -> float:

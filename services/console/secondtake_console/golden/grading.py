@@ -67,6 +67,8 @@ def needs_another_try(result: pb.CaseResult) -> bool:
 
 def change_in(result: pb.CaseResult) -> pb.Change.ValueType:
     own, base = ({one.grade for one in trials} - {pb.GRADE_UNJUDGED} for trials in (result.trials, result.base_trials))
+    if all(one.refused for one in (*result.trials, *result.base_trials)):
+        return pb.CHANGE_UNJUDGED
     if not own or (not base and own != {pb.GRADE_PASSED}):
         return pb.CHANGE_UNJUDGED
     if len(own) > 1 or len(base) > 1:

@@ -108,7 +108,7 @@ class Running:
                 )
             )
         except InvalidRequest as error:
-            return pb.Trial(grade=pb.GRADE_FAILED, problems=[f"the request was refused: {error}"])
+            return pb.Trial(grade=pb.GRADE_FAILED, refused=True, problems=[f"the request was refused: {error}"])
         seconds = time.monotonic() - began
         trial = grading.graded(case.expected, response, bool(self._task.criteria))
         trial.seconds = seconds

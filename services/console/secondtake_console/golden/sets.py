@@ -15,7 +15,7 @@ from secondtake.v1.trial_pb2 import GetVersionsResponse
 from secondtake_console.books import Books
 from secondtake_console.failures.ranking import get_group
 from secondtake_console.golden import case_rows, run_rows
-from secondtake_console.golden.cases import case_of, make_storable
+from secondtake_console.golden.cases import case_of, make_storable, request_of
 from secondtake_console.golden.running import Running
 from secondtake_console.peers import Peers
 from secondtake_console.traces import record_of
@@ -111,6 +111,9 @@ class Golden:
         )
         task = stored_version(connection, record.row["version"]).task
         case = case_of(record, task)
+        make_storable(case, task)
+        earlier = (one.case for one in case_rows.cases_of(connection, task.name))
+        case = next((one for one in earlier if request_of(one) == request_of(case) and not one.image), case)
         case.MergeFrom(pb.Case(expected=request.expected, note=request.note))
         make_storable(case, task)
         case_rows.put_cases(connection, task.name, [case], replace=False, user_hash=record.row["user_hash"])

@@ -3,8 +3,7 @@
 from aiohttp import web
 
 from secondtake.v1 import failures_pb2 as pb
-from secondtake_console.failures.export import groups_as_csv
-from secondtake_console.failures.ranking import MOST_GROUPS
+from secondtake_console.failures.export import MOST_GROUPS, groups_as_csv
 from secondtake_console.web.rendering import CONSOLE, download, form_of, page, scope_of
 from secondtake_core.names import CAUSES, GROUP_STATES, number_of
 

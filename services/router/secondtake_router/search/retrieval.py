@@ -42,7 +42,7 @@ class Retrieval:
         self._database = database
         self._peers = peers
         self._keyed_hash = keyed_hash
-        self._searches: dict[str | tuple[str, str], Search] = {}
+        self._searches: dict[str | tuple[str, str, bool], Search] = {}
 
     async def start(self) -> None:
         """Reads the config's folders. Raises SetupError."""
@@ -151,14 +151,14 @@ class Retrieval:
         return sorted(documents, key=lambda document: -document.score), ""
 
     def _search_of(self, task: Task) -> Search:
-        key = task.retrieval.folder or (task.name, task.retrieval.address)
+        key = task.retrieval.folder or (task.name, task.retrieval.address, task.retrieval.tls)
         if key not in self._searches and isinstance(key, str):
             # NumPy is slow to import, and only this needs it.
             from secondtake_router.search.folder import Folder
 
             self._searches[key] = Folder(self._config.path_of(key))
         elif key not in self._searches:
-            self._searches[key] = Outside(task.name, task.retrieval.address, self._database, self._keyed_hash)
+            self._searches[key] = Outside(task, self._database, self._keyed_hash)
         return self._searches[key]
 
 

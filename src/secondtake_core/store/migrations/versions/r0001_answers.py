@@ -25,6 +25,7 @@ def upgrade() -> None:
         "answers",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
         sa.Column("request_id", sa.Text, nullable=False),
+        sa.Column("caller", sa.Text, nullable=False),
         sa.Column("standing", sa.SmallInteger),
         sa.Column("ending", sa.Text, nullable=False),
         sa.Column("fingerprint", sa.Text, nullable=False),
@@ -43,6 +44,7 @@ def upgrade() -> None:
         sa.Column("request", sa.LargeBinary, nullable=False),
         sa.Column("image_hashes", sa.Text),
         sa.Column("response", sa.LargeBinary, nullable=False),
-        sa.UniqueConstraint("request_id", "standing", name="answers_one_of_each_standing"),
+        sa.UniqueConstraint("request_id", "caller", "standing", name="answers_one_of_each_standing"),
+        sa.UniqueConstraint("start_time", "request_id", name="answers_one_of_each_run"),
         sqlite_autoincrement=True,
     )

@@ -16,7 +16,6 @@ def _answer() -> sa.ForeignKey:
 def upgrade() -> None:
     op.add_column("answers", sa.Column("notes", sa.LargeBinary))
     op.create_index("ix_answers_user_hash", "answers", ["user_hash"])
-    op.create_index("ix_answers_start_time", "answers", ["start_time"])
     op.add_column("cache", sa.Column("retrieved", sa.LargeBinary))
     op.create_table(
         "indexes", sa.Column("search", sa.Text, primary_key=True), sa.Column("version", sa.Text, nullable=False)
@@ -43,7 +42,7 @@ def upgrade() -> None:
         sa.Column("seconds", sa.Double, nullable=False),
         sa.Column("cost_usd", sa.Double),
         sa.Column("start_time", sa.Double, nullable=False),
-        *(sa.Column(name, sa.Text, nullable=False) for name in ("request_id", "query", "setting")),
+        *(sa.Column(name, sa.Text, nullable=False) for name in ("request_id", "query", "setting", "caller")),
         sa.Column("session_id", sa.Text),
         sa.Column("user_hash", sa.Text),
         sa.Column("session", sa.BigInteger, index=True),

@@ -1,0 +1,1 @@
+"""The router over HTTP: OpenAI's chat format, and plain JSON."""
