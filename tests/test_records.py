@@ -124,6 +124,12 @@ async def test_a_request_that_a_provider_rejects_is_billed_and_leaves_its_id_fre
     assert [(row["ending"], row["cost_usd"] > 0) for row in services.rows()] == [("rejected", True), ("answered", True)]
 
 
+async def test_a_uuid_is_stored_as_it_is_whatever_its_digits(start):
+    services, request_id = await start(), "3c88d48e-5786-4667-8736-a6c1f28c1287"
+    answer = await services.ask(request_id=request_id)
+    assert (services.rows()[0]["request_id"], list(answer.findings)) == (request_id, [])
+
+
 async def test_an_unknown_id_is_not_found(start):
     with pytest.raises(NotFound, match="no answer is stored"):
         await (await start()).client.get_answer("nothing")

@@ -1,8 +1,9 @@
 """`secondtake up` and `secondtake serve`."""
 
+import asyncio
 import json
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from secondtake_core.security import Role, Security
 from secondtake_core.telemetry import configure_logs
 from secondtake_core.web import serving_http, with_metrics
 
+# Longer than clients take to reconnect to the replica that was restarted just before this one.
+_SECONDS_BEFORE_A_DRAIN = 1.5
 _ROLES_NEEDED = {"router": [Role.caller, Role.service], "console": [Role.operator, Role.service]}
 
 
@@ -90,11 +93,16 @@ async def _one(
             await exits.enter_async_context(console.working_with(wiring.router, wiring.judge, security))
             servers[service] = serving(console_services(console), host, port, security)
             servers["pages"] = serve_pages(console, host, wiring.console_port, security)
-        if wiring.health_port is not None:
-            # Last to start and first to stop. Kubernetes' probes cannot speak TLS.
-            servers["health"] = serving([], host, wiring.health_port, security.within_the_process())
+        health = (
+            None if wiring.health_port is None else serving([], host, wiring.health_port, security.within_the_process())
+        )
         addresses = {name: await exits.enter_async_context(server) for name, server in servers.items()}
-        yield {name: address + "/metrics" * (name == "metrics") for name, address in addresses.items()}
+        if "metrics" in addresses:
+            addresses["metrics"] += "/metrics"
+        # Last to start and first to stop, and with no TLS, which Kubernetes' probes cannot speak.
+        async with health or nullcontext("") as addresses["health"]:
+            yield addresses
+        await asyncio.sleep(_SECONDS_BEFORE_A_DRAIN)
 
 
 def _ready(addresses: dict[str, str], as_json: bool) -> str:

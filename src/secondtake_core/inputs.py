@@ -1,5 +1,6 @@
 """Checks on a request's inputs, made by whichever service a caller reaches first."""
 
+import re
 from typing import Any
 
 import msgspec
@@ -11,6 +12,7 @@ from secondtake.v1.router_pb2 import AnswerRequest
 from secondtake.v1.take_pb2 import Take
 
 _LONGEST_ID = 200
+_RANDOM_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|hashed-[0-9a-f]{32}", re.I)
 _DEEPEST_JSON = 64
 _MOST_ITEMS = {"documents": 1000, "history": 10_000, "images": 100}
 
@@ -20,6 +22,11 @@ def check_id(field: str, value: str, required: bool = False) -> None:
         raise InvalidRequest(field, "is required")
     if len(value) > _LONGEST_ID or not value.isprintable():
         raise InvalidRequest(field, f"must be at most {_LONGEST_ID} printable characters")
+
+
+def is_random_id(value: str) -> bool:
+    """One in 400 UUIDs holds digits that could pass for someone's number."""
+    return _RANDOM_ID.fullmatch(value) is not None
 
 
 def check_counts(holder: Inputs | AnswerRequest) -> None:

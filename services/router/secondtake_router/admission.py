@@ -11,7 +11,7 @@ from secondtake.v1.stage_pb2 import Hit, Stage
 from secondtake.v1.task_pb2 import Task
 from secondtake_core.guards.entry import Entered, enter
 from secondtake_core.guards.policy import policy_of
-from secondtake_core.inputs import check_counts, check_id, inputs_of
+from secondtake_core.inputs import check_counts, check_id, inputs_of, is_random_id
 from secondtake_core.privacy.placeholders import kind_of, placeholders
 from secondtake_core.store.keyed_hash import KeyedHash
 from secondtake_router.overrides import check_overrides
@@ -79,7 +79,8 @@ def admit(request: AnswerRequest, task: Task, keyed_hash: KeyedHash, id_is_calle
     if sum(len(key) + len(value) for key, value in filters) > _LONGEST_FILTERS:
         raise InvalidRequest("filters", f"hold more than {_LONGEST_FILTERS:,} characters", "TOO_LONG")
     ids = {"request_id": request.request_id if id_is_callers else "", "session_id": request.session_id}
-    others = [*ids.items(), ("index_version", request.index_version)]
+    others = [(field, "" if is_random_id(value) else value) for field, value in ids.items()]
+    others += [("index_version", request.index_version)]
     others += [("overrides", request.overrides.system), ("overrides", request.overrides.schema_json)]
     others += [pair for key, value in filters for pair in (("filters", key), (f"filters.{key}", value))]
     inputs = inputs_of(request)
@@ -88,7 +89,9 @@ def admit(request: AnswerRequest, task: Task, keyed_hash: KeyedHash, id_is_calle
 
     def safe(given: str, checked: str, masked: str) -> str:
         # A placeholder would not do: an id must stay apart from every other.
-        personal = masked != checked or (len(request.user_id) >= SHORTEST_USER_ID and request.user_id in checked)
+        personal = (masked != checked and not is_random_id(checked)) or (
+            len(request.user_id) >= SHORTEST_USER_ID and request.user_id in checked
+        )
         return keyed_hash.hidden_id(given) if personal else given
 
     masked = AnswerRequest(

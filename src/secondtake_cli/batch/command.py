@@ -130,7 +130,7 @@ class _Batch:
         while True:
             try:
                 task, question, options = self._source.request_of(job.row)
-                options["request_id"] = options.get("request_id") or f"batch-{self._journal.batch_id}-{job.key}"
+                options["request_id"] = options.get("request_id") or self._journal.request_id(job.key)
                 result = results.result_of(await client.answer(task, question, **options))
             except InvalidRequest as error:
                 if isinstance(error, NotFound) and not job.row.fields.get("task"):

@@ -22,6 +22,9 @@ class Journal:
     results: dict[str, dict[str, Any]]
     _file: IO[bytes]
 
+    def request_id(self, key: str) -> str:
+        return str(uuid.uuid5(uuid.NAMESPACE_OID, f"{self.batch_id} {key}"))
+
     def add(self, key: str, result: dict[str, Any]) -> None:
         """Not synced: what a power cut takes, the router gives again for the same request id."""
         self._file.write(b"\n" + json.dumps([key, result], ensure_ascii=False).encode())

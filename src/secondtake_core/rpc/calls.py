@@ -1,7 +1,6 @@
 """What every servicer does around a call: names it in the logs, and turns errors into statuses."""
 
 import asyncio
-import re
 import time
 import traceback
 from collections.abc import AsyncIterator, Iterator
@@ -16,6 +15,7 @@ from google.rpc.status_pb2 import Status
 from secondtake import InvalidRequest, NotFound, Overloaded, SecondtakeError, Unavailable
 from secondtake_core import metrics
 from secondtake_core.deadline import Deadline
+from secondtake_core.inputs import is_random_id
 from secondtake_core.privacy.detection import DEFAULT_DETECTOR
 
 log = structlog.get_logger()
@@ -29,7 +29,6 @@ _CODES: dict[type, grpc.StatusCode] = {
 }
 # A write to a caller who has just left. gRPC gives that error no public name.
 _CALLER_LEFT = (asyncio.InvalidStateError, grpc.aio.BaseError, grpc._cython.cygrpc.ExecuteBatchError)  # type: ignore[attr-defined]
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|hashed-[0-9a-f]{32}")
 
 
 def deadline_of(context: Context) -> Deadline:
@@ -38,7 +37,7 @@ def deadline_of(context: Context) -> Deadline:
 
 
 def _for_logs(request_id: str) -> str:
-    return request_id if _UUID.fullmatch(request_id) or not DEFAULT_DETECTOR.find(request_id) else "(personal)"
+    return request_id if is_random_id(request_id) or not DEFAULT_DETECTOR.find(request_id) else "(personal)"
 
 
 @contextmanager
