@@ -30,7 +30,7 @@ x-database-environment: &database-environment
 services:
   router:
     <<: *service
-    command: [serve, router, --host, 0.0.0.0, --port, "50051", --http-port, "8080"]
+    command: [serve, router, --host, 0.0.0.0, --metrics-port, "9090", --port, "50051", --http-port, "8080"]
     volumes:
       - *config
       - spool:/spool
@@ -38,6 +38,7 @@ services:
       <<: *database-environment
       # With `callers` in the config, list their variables in place of this one.
       SECONDTAKE_TOKEN: ${SECONDTAKE_TOKEN:?set it to a long random secret}
+      SECONDTAKE_RETRIEVER_TOKEN: ${SECONDTAKE_RETRIEVER_TOKEN:-}
       SECONDTAKE_SPOOL: /spool/spool.db
       # Docker's DNS gives one address for each replica.
       SECONDTAKE_GENERATOR_ADDRESS: dns:///generator:50052
@@ -55,7 +56,7 @@ services:
 
   generator:
     <<: *service
-    command: [serve, generator, --host, 0.0.0.0, --port, "50052"]
+    command: [serve, generator, --host, 0.0.0.0, --metrics-port, "9090", --port, "50052"]
     environment: *provider-environment
     healthcheck:
       test: [CMD, python, -c, "import socket; socket.create_connection(('127.0.0.1', 50052))"]
@@ -63,7 +64,7 @@ services:
 
   judge:
     <<: *service
-    command: [serve, judge, --host, 0.0.0.0, --port, "50053"]
+    command: [serve, judge, --host, 0.0.0.0, --metrics-port, "9090", --port, "50053"]
     environment: *provider-environment
     healthcheck:
       test: [CMD, python, -c, "import socket; socket.create_connection(('127.0.0.1', 50053))"]
@@ -71,7 +72,7 @@ services:
 
   console:
     <<: *service
-    command: [serve, console, --host, 0.0.0.0, --port, "50054", --console-port, "8050"]
+    command: [serve, console, --host, 0.0.0.0, --metrics-port, "9090", --port, "50054", --console-port, "8050"]
     environment:
       <<: *database-environment
       SECONDTAKE_ROUTER_ADDRESS: dns:///router:50051

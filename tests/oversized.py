@@ -43,7 +43,7 @@ def nested(depth):
 
 def requests():
     yield "a request of 65 MB", {"images": [bytes(65 * 2**20)]}, "64 MB"
-    yield "a long question", {"question": "가" * 10_000_000}, "20,000"
+    yield "a long question", {"question": "가" * 10_000_000}, "100,000"
     yield "long documents", {"documents": ["word " * 2_000_000]}, "1,000,000"
     yield "many documents", {"documents": ["a"] * 5000}, "1,000"
     yield "many turns", {"history": [{"role": "user", "text": "a"}] * 10_001}, "10,000"

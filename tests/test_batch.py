@@ -3,8 +3,10 @@
 import asyncio
 import csv
 import json
+import os
+import time
 
-from harness import image_bytes, until
+from harness import ROOT, image_bytes, until
 from processes import COMMAND, run
 
 TASK = {"steps": [{"system": "Next year: {{ ageYears + 1 }}. Code {{ code }}."}]}
@@ -47,6 +49,11 @@ async def test_results_come_in_order_and_a_bad_row_is_reported_while_the_rest_go
     )
     saved = list(csv.DictReader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines()))
     assert (saved[3]["text"], saved[3]["scores.relevance"]) == ("'=Soon.", "5.0")
+
+    (tmp_path / "meal.jpg").write_bytes(image_bytes(size=(50, 50)))
+    (tmp_path / "rows.csv").write_text("id,question,ageyears,code,image\na,Slow?,25,007,meal.jpg\nd,=왜요?,40,1,")
+    finished = await run("batch", *arguments, "--output", tmp_path / "out.csv")
+    assert (finished.code, "Resuming: 1 of 2" in finished.err, len(sim.calls("write"))) == (0, True, 3)
     assert sorted(path.name for path in tmp_path.glob("out*")) == ["out.csv"]
 
 
@@ -68,5 +75,14 @@ async def test_after_a_kill_no_finished_row_is_paid_for_again(start, sim, tmp_pa
     sim.script()
     assert [one["verdict"] for one in lines((await run(*arguments)).out)] == ["passed"] * 4 + [None]
     assert sum("Question 1?" in call.text for call in sim.calls("write")) == 2
+    os.utime(tmp_path / "rows.jsonl.progress", (0, time.time() - 86_400))
     await run(*arguments)
     assert sum("Question 1?" in call.text for call in sim.calls("write")) == 4
+
+
+async def test_the_examples_file_is_answered_by_services_of_the_commands_own(sim, tmp_path):
+    folder = ROOT / "examples" / "nutritionist"
+    env = {"OPENAI_API_KEY": "k", "OPENAI_BASE_URL": sim.url, "SECONDTAKE_DATABASE": f"sqlite:///{tmp_path}/a.db"}
+    finished = await run("batch", "clients.csv", "--output", tmp_path / "out.jsonl", cwd=folder, env=env)
+    assert [len(one["outputs"]) for one in lines((tmp_path / "out.jsonl").read_text())] == [4, 4], finished.err
+    assert any("월요일: 김밥; 라면" in call.text for call in sim.calls("write"))

@@ -32,7 +32,7 @@ async def test_three_judges_share_the_work_and_one_can_leave(sim, tmp_path, exit
         "/spool/": f"{tmp_path}/",
         "dns:///": await exits.enter_async_context(resolving(HOSTS)),
         "postgresql://secondtake@postgres/secondtake": f"sqlite:///{tmp_path}/answers.db",
-        **{port: str(free_port()) for port in ("50051", "50052", "50053", "8080")},
+        **{port: str(free_port()) for port in ("50051", "50052", "50053", "8080", "9090")},
     }
 
     def local(value, host):

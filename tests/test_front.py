@@ -69,6 +69,11 @@ async def test_messages_become_a_request_and_the_verdict_comes_back(chat, sim):
     assert [one.id async for one in services.openai.models.list()] == [(await services.openai.models.retrieve("qa")).id]
 
 
+async def test_a_message_reaches_the_model_also_where_no_template_reads_it(chat, sim):
+    await (await chat({"steps": [{"prompt": "Be helpful."}]})).create()
+    assert sim.calls("write")[0].text == "Be helpful.\n\nWhen does the library close?"
+
+
 async def test_other_system_messages_miss_the_cache_and_an_idempotency_key_repeats(chat, sim):
     services = await chat({"cache": {"ttl": 60}})
     for system in ("In Korean.", "In English.", "In Korean."):

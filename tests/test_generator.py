@@ -66,7 +66,7 @@ async def test_variables_are_printed_as_given_and_never_evaluated(start, sim):
     data = {"z": 25, "밥": 1.5, "items": [True, None]}
     await (await start({"steps": [{"prompt": prompt}]})).ask(variables={"data": data, "note": "{{ 7 * 7 }} <b>"})
     printed = '{"z": 25, "밥": 1.5, "items": [true, null]}'
-    assert sim.received[0].text == f"{printed} | [true, null] | {printed} | {{{{ 7 * 7 }}}} <b> | none"
+    assert sim.received[0].text.splitlines()[0] == f"{printed} | [true, null] | {printed} | {{{{ 7 * 7 }}}} <b> | none"
 
 
 @pytest.mark.parametrize(

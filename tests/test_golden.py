@@ -220,7 +220,7 @@ async def test_an_import_is_whole_or_nothing_and_names_the_row(start):
 
     await upload("id,question\na,One?\nb,Two?")
     assert "set.csv, line 4: has the same id" in await upload("id,question\nc,Three?\n\nc,Four?", 400)
-    assert "set.csv, line 3: question: 20,001 characters" in await upload(f"question\nFive?\n{'x' * 20_001}", 400)
+    assert "set.csv, line 3: question: 100,001 characters" in await upload(f"question\nFive?\n{'x' * 100_001}", 400)
     assert [one.id for one in (await services.console("ListCases", task="qa")).cases] == ["a", "b"]
     await upload("id,question\nb,Changed?", replace="on")
     assert await services.page("/golden.jsonl?task=qa") == '{"id": "b", "question": "Changed?"}\n'

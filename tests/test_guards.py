@@ -130,8 +130,8 @@ async def test_a_public_phrase_is_left_alone_by_every_guard(start, sim):
 
 async def test_too_much_is_refused_but_old_history_is_trimmed(start, sim):
     services = await start({"limits": {"history": 50}})
-    with pytest.raises(InvalidRequest, match="question: 20,001 characters are more than the limit of 20,000"):
-        await services.ask("x" * 20_001)
+    with pytest.raises(InvalidRequest, match="question: 100,001 characters are more than the limit of 100,000"):
+        await services.ask("x" * 100_001)
     assert not sim.received
     answer = await services.ask(history=[{"role": "user", "text": word * 4} for word in ("old ", "mid ", "new ")])
     assert found(answer) == [("length", ACTION_DROP)]

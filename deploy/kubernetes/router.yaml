@@ -33,6 +33,9 @@ spec:
         - name: router
           image: secondtake
           args: [serve, router, --host, 0.0.0.0, --port, "50051", --health-port, "50060", --metrics-port, "9090", --http-port, "8080"]
+          # The tokens of `callers`, and that of an outside search.
+          envFrom:
+            - secretRef: {name: secondtake-router, optional: true}
           env:
             - {name: SECONDTAKE_CONFIG, value: /config/secondtake.yaml}
             - name: SECONDTAKE_SERVICE_TOKEN

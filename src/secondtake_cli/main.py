@@ -109,7 +109,7 @@ def batch(
 ) -> None:
     """Answer every row of a file, behind live traffic. After a kill, the same command resumes.
 
-    Exits with 1 if a row was wrong or no model answered it.
+    Exits with 1 if a row was wrong, or no model answered or judged it.
     """
     from secondtake_cli.batch.command import Options, run_batch
 

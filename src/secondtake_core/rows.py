@@ -29,8 +29,10 @@ class Row:
     fields: dict[str, Any]
     # Why it could not be read.
     problem: str = ""
-    # Of a JSON object: its keys as they are written, by their plain forms.
+    # The fields' names as they are written, by their plain forms.
     spelling: Mapping[str, str] = field(default_factory=dict)
+    # Every value of such a row is text.
+    is_of_a_table: bool = False
 
     def text(self, name: str) -> str:
         return self._as_text(name, self.fields.get(name))
@@ -148,6 +150,7 @@ class _Header:
     line: int
     separator: str
     names: list[str]
+    written: list[str]
 
 
 def _find_header(text: str, columns: Collection[str]) -> _Header | None:
@@ -156,7 +159,7 @@ def _find_header(text: str, columns: Collection[str]) -> _Header | None:
             (separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
             for separator in _SEPARATORS
         ]
-        fitting = [_Header(number, separator, list(map(_name, cells))) for separator, cells in splits]
+        fitting = [_Header(number, separator, list(map(_name, cells)), cells) for separator, cells in splits]
         if fitting := [header for header in fitting if set(header.names) & set(columns)]:
             return max(fitting, key=lambda header: len(header.names))
     return None
@@ -167,7 +170,7 @@ def _table_rows(path: Path, text: str, header: _Header) -> Iterator[Row]:
         raise InvalidRequest(f"{path}, line {header.line}", f"has two columns named {twice[0]}")
     lines = io.StringIO(text, newline=None).readlines()
     padded = f"{header.separator} " in lines[header.line - 1]
-    start = header.line
+    start, spelling = header.line, dict(zip(header.names, map(str.strip, header.written), strict=True))
     while start < len(lines):
         place, rest = f"{path}, line {start + 1}", map(lines.__getitem__, range(start, len(lines)))
         reader = csv.reader(rest, delimiter=header.separator, skipinitialspace=padded, strict=True)
@@ -186,4 +189,4 @@ def _table_rows(path: Path, text: str, header: _Header) -> Iterator[Row]:
             yield Row(place, {}, f"has more cells than the header; put quotes around text with {header.separator!r}")
         elif any(cell.strip() for cell in cells):
             fields = dict.fromkeys(header.names, "") | dict(zip(header.names, map(unescaped, cells), strict=False))
-            yield Row(place, fields)
+            yield Row(place, fields, spelling=spelling, is_of_a_table=True)

@@ -9,6 +9,7 @@ import jinja2
 import jinja2.meta
 import msgspec
 from jinja2 import nodes
+from jinja2.filters import sync_do_join
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 
@@ -35,6 +36,15 @@ def _printed(value: object) -> object:
 _environment = _Environment(undefined=jinja2.StrictUndefined, finalize=_printed, trim_blocks=True, lstrip_blocks=True)
 # Jinja's own is made for HTML: it sorts keys and writes Korean as \uXXXX.
 _environment.filters["tojson"] = printed_json
+
+
+@jinja2.pass_eval_context
+def _joined(context: Any, value: Any, *arguments: Any, **named: Any) -> str:
+    """A text where a list was expected is one item, and not a list of letters."""
+    return value if isinstance(value, str) else sync_do_join(context, value, *arguments, **named)
+
+
+_environment.filters["join"] = _joined
 
 
 @lru_cache(maxsize=1024)

@@ -26,7 +26,14 @@ from secondtake_generator import structured
 from secondtake_generator.guards.answer import AnswerGuards
 from secondtake_generator.guards.request import guard_request
 from secondtake_generator.live import LiveText
-from secondtake_generator.prompts import TemplateFault, lacks_answer, prompt_for, rendered, template_values
+from secondtake_generator.prompts import (
+    TemplateFault,
+    lacks_answer,
+    prompt_for,
+    rendered,
+    template_values,
+    with_unread_question,
+)
 
 # What both providers take without shrinking it again.
 _LONGEST_SIDE = 2000
@@ -83,6 +90,8 @@ async def _write(
             if take.verdict:
                 break
             system, user = rendered(step, values, inputs)
+            if step.name == request.steps[-1].name:
+                user = with_unread_question(user, request.steps, inputs.question)
             shown = request.live and step.name == request.steps[-1].name and not step.schema_json
             work = Work(
                 models.settings,

@@ -93,6 +93,9 @@ def rendered(step: Step, values: Mapping[str, Any], inputs: Inputs) -> tuple[str
     try:
         system, user = render(step.system, values), render(step.prompt, values)
     except jinja2.UndefinedError as error:
+        if wrong := re.match(r"'(str|int|float|bool|list) object' has no attribute (.*)", str(error)):
+            problem = f"reads {wrong[2]} of a variable that must be a JSON object, and is a {wrong[1]}"
+            raise TemplateFault(step, "variables_json", problem, missing=True) from None
         problem = re.sub(r"'.*' has no attribute (.*)|(.*) is undefined", r"the variable \1\2", str(error))
         raise _missing(step, problem) from None
     except (jinja2.TemplateError, ArithmeticError, LookupError, TypeError, ValueError, AttributeError) as error:
@@ -104,6 +107,12 @@ def rendered(step: Step, values: Mapping[str, Any], inputs: Inputs) -> tuple[str
             raise TemplateFault(step, QUESTION, "needs a question, and it is empty")
         raise TemplateFault(step, "variables_json", "has an empty prompt with these values")
     return system, user
+
+
+def with_unread_question(user: str, steps: Sequence[Step], question: str) -> str:
+    """The last step's user text. What a user asks must reach the model, also where no template names it."""
+    is_read = any(QUESTION in names_in(source) for step in steps for source in (step.system, step.prompt))
+    return user if is_read else f"{user}\n\n{question}".strip()
 
 
 def prompt_for(

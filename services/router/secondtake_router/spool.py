@@ -108,6 +108,9 @@ class Spool:
         while self._bytes and not self._database.is_down:
             rows, versions = await file.run(partial(_waiting, after=after, size=size))
             if not rows:
+                # Another router with the same file may have moved them.
+                async with self._one_change:
+                    self._note(await file.run(_bytes_held))
                 return
             ids = [row.pop("id") for row in rows]
             try:

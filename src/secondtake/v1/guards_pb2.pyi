@@ -58,7 +58,7 @@ class Limits(_message.Message):
     DOCUMENTS_FIELD_NUMBER: _builtins.int
     HISTORY_FIELD_NUMBER: _builtins.int
     question: _builtins.int
-    """By default 20,000."""
+    """By default 100,000."""
     variables: _builtins.int
     """Of `variables_json`; by default 200,000."""
     documents: _builtins.int

@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -22,7 +21,7 @@ from secondtake_cli.request_file import only_task
 from secondtake_cli.show import plain, write_file
 from secondtake_core.config import Config, load_config
 from secondtake_core.steps import variables_read
-from secondtake_core.versions import task_named
+from secondtake_core.versions import resolve
 from secondtake_core.wording import in_unit
 
 # A minute in all, for a router that is restarting.
@@ -49,32 +48,41 @@ def run_batch(options: Options) -> bool:
     jobs = source.read()
     if output and output.resolve() == options.file.resolve():
         raise InvalidRequest("--output", "is the file that the rows are read from")
-    if output and output.is_dir():
-        raise InvalidRequest("--output", "is a folder")
+    if output and (output.is_dir() or output.suffix.lower() in (".xlsx", ".xls", ".ods")):
+        raise InvalidRequest("--output", "must be a file for JSON Lines, or end in .csv, which a spreadsheet opens")
+    if unread := source.unread(jobs):
+        _say(f"No step reads these columns: {', '.join(unread)}")
     with open_journal(Path(f"{output or options.file}.progress"), options.fresh) as journal:
+        if known := sum(job.key in journal.results for job in jobs):
+            _say(f"Resuming: {known:,} of {len(jobs):,} rows have their answers in {journal.path}")
         batch = _Batch(source, jobs, journal, prints=options.as_json or not output)
         uvloop.run(batch.run(options, config))
         if output:
             is_csv, whole = output.suffix.lower() == ".csv", Path(f"{output}.new")
             write_file(whole, results.as_csv(batch.done) if is_csv else "".join(map(results.as_line, batch.done)))
             whole.replace(output)
-        verdicts = Counter(result["verdict"] or "wrong" for result in batch.done)
-        if not verdicts["unavailable"]:
+        if failed := sum(bool(result["error"]) for result in batch.done):
+            journal.end()
+        else:
             journal.path.unlink()
+    verdicts = Counter(result["verdict"] or "wrong" for result in batch.done)
     counts = ", ".join(f"{count:,} {verdict.replace('_', ' ')}" for verdict, count in verdicts.most_common())
-    again = " The same command tries the unavailable ones again." * bool(verdicts["unavailable"])
-    print(f"{len(jobs):,} rows: {counts}. Cost: {batch.cost()}.{again}", file=sys.stderr)
-    return not (verdicts["wrong"] or verdicts["unavailable"])
+    again = " For 12 hours, the same command tries only the rows with an error, and any that you change."
+    _say(f"{len(jobs):,} rows: {counts}. Cost: {batch.cost()}.{again * bool(failed)}")
+    return not failed
+
+
+def _say(text: str) -> None:
+    Console(stderr=True, soft_wrap=True).print(plain(text))
 
 
 def _jobs(options: Options, config: Config | None) -> Jobs:
-    if config is None:
-        return Jobs(options.file, options.task, ())
+    if config is None or (options.address and options.task not in ("", *config.tasks)):
+        return Jobs(options.file, options.task)
     task = options.task or (only_task(config) if len(config.tasks) == 1 else "")
-    if task and not options.address:
-        task_named(config, task)
-    steps = [step for name, one in config.tasks.items() if task in ("", name) for step in one.resolved(name).steps]
-    return Jobs(options.file, task, variables_read(steps))
+    versions = [resolve(config, name) for name in ([task] if task else config.tasks)]
+    steps = [step for version in versions for step in version.task.steps]
+    return Jobs(options.file, task, variables_read(steps), [version.hash for version in versions])
 
 
 class _Batch:
@@ -137,7 +145,7 @@ class _Batch:
                     raise
                 why = str(error) if error.field == job.row.place else f"{job.row.place}: {error}"
                 if next(self._errors) <= _ERRORS_SHOWN:
-                    Console(stderr=True, soft_wrap=True).print(plain(why))
+                    _say(why)
                 return results.failure(why)
             except Unavailable as error:
                 # Live traffic may keep a router full for longer.
@@ -145,6 +153,6 @@ class _Batch:
                     raise
                 await asyncio.sleep(pause)
             else:
-                if result["verdict"] != "unavailable":
+                if not result["error"]:
                     self._journal.add(job.key, result)
                 return result

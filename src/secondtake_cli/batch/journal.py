@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,6 +12,10 @@ from pathlib import Path
 from typing import IO, Any
 
 from secondtake import InvalidRequest
+
+_ENDED = b"\nended"
+# After that, a run of the same rows is the next night's, and wants answers of its own.
+_SECONDS_TO_MEND = 12 * 3600
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,10 @@ class Journal:
         self._file.write(b"\n" + json.dumps([key, result], ensure_ascii=False).encode())
         self._file.flush()
 
+    def end(self) -> None:
+        """Notes that every row was tried."""
+        self._file.write(_ENDED)
+
 
 @contextmanager
 def open_journal(path: Path, fresh: bool) -> Iterator[Journal]:
@@ -43,7 +52,8 @@ def open_journal(path: Path, fresh: bool) -> Iterator[Journal]:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise InvalidRequest(str(path), "another process is running this batch") from None
-        if fresh:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - len(_ENDED)))
+        if fresh or (file.read() == _ENDED and time.time() - path.stat().st_mtime > _SECONDS_TO_MEND):
             file.truncate(0)
         file.seek(0)
         batch_id, results = file.readline().strip().decode(errors="replace"), {}

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from secondtake import Answer
+from secondtake import Answer, Verdict
 from secondtake_core.names import SOURCES, VERDICTS
 from secondtake_core.spreadsheet import BOM, csv_text
 
@@ -23,8 +23,17 @@ def result_of(answer: Answer) -> Result:
         "scores": answer.scores,
         "source": SOURCES[answer.source],
         "request_id": answer.request_id,
+        "error": _outage(answer),
         "cost_usd": answer.usage.cost_usd if answer.usage.HasField("cost_usd") else None,
     }
+
+
+def _outage(answer: Answer) -> str | None:
+    """What another try could mend."""
+    problem = next((take.problem for take in answer.takes if take.chosen), "")
+    if answer.verdict == Verdict.VERDICT_UNAVAILABLE:
+        return f"no model answered: {problem}"
+    return f"no judge scored it: {problem}" if problem and answer.verdict == Verdict.VERDICT_UNJUDGED else None
 
 
 def failure(why: str) -> Result:

@@ -18,7 +18,7 @@ def hold_to_limits(inputs: Inputs, policy: Policy) -> list[Finding]:
         ("documents", documents, limits.documents),
     ):
         if length > limit:
-            problem = f"{length:,} characters are more than the limit of {limit:,}"
+            problem = f"{length:,} characters are more than the limit of {limit:,} in the task's `limits`"
             if policy.action("length") == ACTION_BLOCK:
                 raise InvalidRequest(field, problem, "TOO_LONG")
             findings.append(policy.finding("length", "", field, f"{problem}."))

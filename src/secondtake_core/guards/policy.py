@@ -22,7 +22,7 @@ ACTIONS = {
 }
 ANSWER_GUARDS = ("abuse", "pii_leak", "citation", "number", "schema")
 
-_LIMITS = Limits(question=20_000, variables=200_000, documents=1_000_000, history=100_000)
+_LIMITS = Limits(question=100_000, variables=200_000, documents=1_000_000, history=100_000)
 _SHOWN_FROM_DOCUMENTS = ("name", "email", "phone")
 
 

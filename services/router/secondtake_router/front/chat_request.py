@@ -86,7 +86,10 @@ def _add_messages(request: AnswerRequest, messages: list[Any]) -> None:
         for name in ("tool_calls", "function_call", "audio", "name"):
             if message.get(name):
                 raise _unsupported(f"{place}.{name}")
-        text = _text_of(message, place, request)
+        before, text = len(request.images), _text_of(message, place, request)
+        # Every image goes with the question, so an earlier turn says which were its own.
+        if index < len(messages) - 1:
+            text = " ".join([text, *(f"(image {at + 1})" for at in range(before, len(request.images)))]).strip()
         if role in ("system", "developer"):
             system.append(text)
         else:
@@ -145,8 +148,8 @@ def _add_overrides(request: AnswerRequest, body: dict[str, Any]) -> None:
                 raise InvalidRequest(name, "must be a positive number of tokens")
             request.overrides.max_tokens = most
     if (temperature := body.get("temperature")) is not None:
-        if type(temperature) not in (int, float):
-            raise InvalidRequest("temperature", "must be a number")
+        if type(temperature) not in (int, float) or not 0 <= temperature <= 2:
+            raise InvalidRequest("temperature", "must be a number from 0 to 2")
         request.overrides.temperature = temperature
     wanted = _field(body, "response_format", dict) or {"type": "text"}
     if wanted.get("type") == "json_object":
