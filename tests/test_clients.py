@@ -72,7 +72,10 @@ async def test_broken_json_is_an_invalid_argument_with_error_info(start, sim, va
     info = ErrorInfo()
     rpc_status.from_call(raised.value).details[0].Unpack(info)
     assert raised.value.code() == grpc.StatusCode.INVALID_ARGUMENT
-    assert (info.reason, info.metadata["field"]) == ("INVALID_JSON", "variables_json")
+    assert (info.reason, info.metadata["field"]) == (
+        "TOO_DEEP" if "[[" in variables else "INVALID_JSON",
+        "variables_json",
+    )
     assert not sim.received
 
 

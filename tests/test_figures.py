@@ -180,7 +180,10 @@ def marks_after(*questions, gap=30):
     turns = []
     for number, question in enumerate(questions, 1):
         turn = Turn(
-            number, 0, "qa", "v", {"turn"}, question, None, None, 1, 0, gap * number, str(number), "", "", "s", None
+            *(number, 0, "qa", "v", {"turn"}, question, None, None, 1, 0, gap * number, str(number), "", ""),
+            caller="",
+            session_id="s",
+            user_hash=None,
         )
         follow_on(turn, turns[::-1], 1800)
         turns.append(turn)
@@ -329,7 +332,7 @@ async def test_forget_erases_one_user_everywhere(start, sim):
     await services.client.submit_feedback(theirs.request_id, "down", comment="Zebra comment")
     others = await services.ask(user_id="u-2")
     forgotten = await run("forget", "u-1", "--config", services.config, "--json")
-    assert json.loads(forgotten.out) == {"answers": 1, "cache_entries": 1}
+    assert json.loads(forgotten.out) == {"answers": 1, "cache_entries": 1, "cases": 0}
     assert b"ebra" not in services.stored_bytes()
     assert (await services.client.get_answer(others.request_id)).passed
     assert ((await services.figures())["turns"], len(services.rows("cache"))) == (2, 1)

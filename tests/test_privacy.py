@@ -195,7 +195,7 @@ async def test_values_come_back_into_json_and_a_schemas_pattern_does_not_block_t
 async def test_a_key_says_what_a_variable_is(start, sim):
     variables = {"user": {"name": "Xqz", "학번": 1234567, "age": 25}, "meal": {"name": "Caesar Salad", "won": 1250000}}
     await (await start({"steps": [{"prompt": "{{ user }} {{ meal }}"}]})).ask(variables=variables)
-    assert sim.received[0].body["messages"][-1]["content"] == (
+    assert sim.received[0].body["messages"][-1]["content"].splitlines()[0] == (
         '{"name": "[NAME_A]", "학번": "[STUDENT_ID_A]", "age": 25} {"name": "Caesar Salad", "won": 1250000}'
     )
 

@@ -60,5 +60,6 @@ def question_for(name: str, rubric: Rubric) -> str:
     steps = "\n".join(f"- {step}" for step in rubric.steps)
     return (
         f"Criterion: {name}. {rubric.description}\n\nEvaluation steps:\n{steps}\n\n"
-        "Rate the output from 1 (worst) to 5 (best). Reply with one digit and nothing else."
+        f"How well does the output meet this: {rubric.description} "
+        "Rate it from 1 (not at all) to 5 (fully). Reply with one digit and nothing else."
     )

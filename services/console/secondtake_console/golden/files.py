@@ -19,6 +19,7 @@ from secondtake_core.spreadsheet import BOM, csv_text
 _FACTS = ("must", "must_not", "should_find")
 _JSON = ("fields", "variables", "filters", "history", "documents", "overrides")
 _EXPECTED = ("reference", *_FACTS, "should_abstain", "fields", "tolerance")
+_JSON_LIST = re.compile(r'\s*\[\s*"')
 COLUMNS = ("id", "question", *_EXPECTED, "image", *_JSON[1:], "note")
 
 
@@ -56,8 +57,8 @@ def as_json_lines(cases: Sequence[pb.Case]) -> str:
 
 def as_csv(cases: Sequence[pb.Case]) -> str:
     def cell(name: str, value: Any) -> object:
-        # A fact that has a line break or a bar of its own is kept whole by JSON.
-        if name in _FACTS and value and _facts(lines := "\n".join(value)) == value:
+        # A fact that has a line break or a bar of its own, or looks like JSON, is kept whole by JSON.
+        if name in _FACTS and value and not _JSON_LIST.match(lines := "\n".join(value)) and _facts(lines) == value:
             return lines
         return (
             "yes"
@@ -137,7 +138,7 @@ def _case_in(row: Row) -> pb.Case:
 
 def _facts(cell: str) -> list[str]:
     """One on each line, or between bars; or a JSON list."""
-    if re.match(r'\s*\[\s*"', cell):
+    if _JSON_LIST.match(cell):
         try:
             return [str(fact) for fact in json.loads(cell)]
         except ValueError as error:
