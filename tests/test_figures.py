@@ -139,11 +139,14 @@ async def test_a_scripted_day_gives_the_same_figures_everywhere(start, sim):
         assert (await services.page(links[key][0].replace("&amp;", "&"))).count('class="lead"') == count
 
 
-async def test_a_session_is_abandoned_only_once_it_has_gone_idle(start, sim):
+async def test_a_session_is_not_abandoned_before_it_has_gone_idle(start):
     services = await start({"require_documents": True}, session_idle=1000)
     await services.ask(session_id="s")
     assert (await services.figures())["abandonment"] == 0
-    services = await start({"require_documents": True}, session_idle=0.3, database="sqlite:///.secondtake/other.db")
+
+
+async def test_a_session_is_abandoned_once_it_has_gone_idle(start):
+    services = await start({"require_documents": True}, session_idle=0.3)
     await services.ask(session_id="s")
 
     async def abandoned():
