@@ -1,4 +1,4 @@
-FROM python:3.12-slim AS build
+FROM python:3.15-slim AS build
 WORKDIR /source
 COPY pyproject.toml requirements.lock README.md LICENSE ./
 COPY src src
@@ -6,7 +6,7 @@ COPY services services
 RUN python -m venv /opt/secondtake \
     && /opt/secondtake/bin/pip install --no-cache-dir --constraint requirements.lock '.[postgres,redis]'
 
-FROM python:3.12-slim
+FROM python:3.15-slim
 COPY --from=build /opt/secondtake /opt/secondtake
 RUN useradd --uid 10001 --create-home secondtake && install --directory --owner 10001 /spool
 USER 10001

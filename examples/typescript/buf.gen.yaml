@@ -4,4 +4,4 @@ inputs:
 plugins:
   - local: protoc-gen-es
     out: generated
-    opt: [target=ts, import_extension=js]
+    opt: [target=js+dts, import_extension=js]

@@ -47,7 +47,7 @@ class Tls:
     key: str | os.PathLike[str] | None = None
 
     @classmethod
-    def from_environment(cls) -> "Tls | None":
+    def from_environment(cls) -> Tls | None:
         """None unless SECONDTAKE_TLS_CA is set: to a file, or to "public"."""
         ca, cert, key = (os.environ.get(f"SECONDTAKE_TLS_{name}") or None for name in ("CA", "CERT", "KEY"))
         return cls(None if ca == "public" else ca, cert, key) if ca else None

@@ -94,7 +94,7 @@ class Client(_Connection):
         timeout: float | None = None,
         traceparent: str = "",
         **options: Unpack[RequestOptions],
-    ) -> Generator[Event, None, None]:
+    ) -> Generator[Event]:
         """`answer`, as events that end with the `Answer`. Closing the iterator early cancels the request."""
         request = AnswerStreamRequest(request=build_request(task, question, options))
         call = self._router.AnswerStream(request, timeout=timeout, metadata=self._traced(traceparent))
@@ -172,7 +172,7 @@ class AsyncClient(_Connection):
         timeout: float | None = None,
         traceparent: str = "",
         **options: Unpack[RequestOptions],
-    ) -> AsyncGenerator[Event, None]:
+    ) -> AsyncGenerator[Event]:
         """`answer`, as events that end with the `Answer`. Closing the iterator early cancels the request."""
         request = AnswerStreamRequest(request=build_request(task, question, options))
         call = self._router.AnswerStream(request, timeout=timeout, metadata=self._traced(traceparent))

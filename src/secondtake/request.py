@@ -4,15 +4,13 @@ import json
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, Required, TypedDict, TypeVar, get_args
+from typing import Any, Literal, Required, TypedDict, get_args
 
 from secondtake.errors import InvalidRequest
 from secondtake.v1.feedback_pb2 import FeedbackKind
 from secondtake.v1.inputs_pb2 import Document, Image, Overrides, Turn
 from secondtake.v1.router_pb2 import AnswerRequest, SubmitFeedbackRequest
 from secondtake.v1.stage_pb2 import Hit, Stage
-
-_Item = TypeVar("_Item")
 
 _NOT_TEXT = ("score", "kept", "start_time", "seconds", "hits", "schema", "max_tokens", "temperature")
 
@@ -118,7 +116,7 @@ def _set(request: AnswerRequest, name: str, value: Any) -> None:
         raise TypeError(f"unknown field; a request has question, {', '.join(RequestOptions.__annotations__)}")
 
 
-def _converted(field: str, convert: Callable[[Any], _Item], value: object) -> _Item:
+def _converted[Item](field: str, convert: Callable[[Any], Item], value: object) -> Item:
     try:
         return convert(value)
     except OSError as error:

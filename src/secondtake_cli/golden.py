@@ -42,7 +42,7 @@ class Golden(Target):
             if not (file.parent / name).is_file():
                 raise InvalidRequest(place, f"the image {file.parent / name} is not there")
 
-        async def put(console: "Served") -> pb.PutCasesResponse:
+        async def put(console: Served) -> pb.PutCasesResponse:
             for name in places:
                 await console.golden.PutImage(
                     pb.PutImageRequest(task=task, name=name, data=bytes_of(file.parent / name))
@@ -122,7 +122,7 @@ class Golden(Target):
         return self.call(lambda console: console.golden.ListCases(request))
 
 
-async def run_to_the_end(console: "Served", request: pb.StartRunRequest) -> pb.GetRunResponse:
+async def run_to_the_end(console: Served, request: pb.StartRunRequest) -> pb.GetRunResponse:
     run = (await console.golden.StartRun(request)).run
     try:
         with progress_bar(f"Run {run.id}") as show:

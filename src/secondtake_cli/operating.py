@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, cast
 
 import grpc
 import uvloop
@@ -24,8 +24,6 @@ from secondtake_cli.show import message_as_json, plain
 if TYPE_CHECKING:
     from secondtake_console.console import Console
 
-_Result = TypeVar("_Result")
-
 
 @dataclass(frozen=True)
 class Target:
@@ -41,8 +39,8 @@ class Target:
         else:
             in_words(Terminal(highlight=False))
 
-    def call(self, work: Callable[["Console"], Awaitable[_Result]], calls_models: bool = False) -> _Result:
-        async def connected() -> _Result:
+    def call[Result](self, work: Callable[[Console], Awaitable[Result]], calls_models: bool = False) -> Result:
+        async def connected() -> Result:
             if self.address:
                 opened = _running(self.address, token_in(OPERATOR_VARIABLE), Tls.from_environment())
             else:
@@ -63,7 +61,7 @@ class Target:
 
 
 @asynccontextmanager
-async def _running(address: str, token: str, tls: Tls | None) -> AsyncIterator["Console"]:
+async def _running(address: str, token: str, tls: Tls | None) -> AsyncIterator[Console]:
     metadata = token_metadata(token)
 
     async def call(method: Callable[..., Awaitable[object]], request: object) -> object:
@@ -88,7 +86,7 @@ async def _running(address: str, token: str, tls: Tls | None) -> AsyncIterator["
 
 
 @asynccontextmanager
-async def _started(path: Path) -> AsyncIterator["Console"]:
+async def _started(path: Path) -> AsyncIterator[Console]:
     from secondtake_cli.progress import log_only_errors
     from secondtake_cli.stack import own_stack
     from secondtake_core.config import load_config
@@ -103,7 +101,7 @@ async def _started(path: Path) -> AsyncIterator["Console"]:
 
 
 @asynccontextmanager
-async def _here(path: Path) -> AsyncIterator["Console"]:
+async def _here(path: Path) -> AsyncIterator[Console]:
     from secondtake_cli.progress import log_only_errors
     from secondtake_console.console import open_console
     from secondtake_core.config import load_config

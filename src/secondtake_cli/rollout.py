@@ -46,9 +46,7 @@ class Rollout(Target):
         self.print(ended, partial(_show, statuses=[ended.status]))
 
 
-async def _gate_and_start(
-    console: "Served", request: pb.StartRolloutRequest
-) -> pb.StartRolloutResponse | GetRunResponse:
+async def _gate_and_start(console: Served, request: pb.StartRolloutRequest) -> pb.StartRolloutResponse | GetRunResponse:
     """Or the gate that stopped it."""
     try:
         return await console.rollouts.StartRollout(request)

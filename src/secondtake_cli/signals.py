@@ -5,14 +5,13 @@ import gc
 import signal
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, suppress
-from typing import TypeVar
 
 import uvloop
 
-_Started = TypeVar("_Started")
 
-
-def run_until_stopped(server: AbstractAsyncContextManager[_Started], announce: Callable[[_Started], str]) -> None:
+def run_until_stopped[Started](
+    server: AbstractAsyncContextManager[Started], announce: Callable[[Started], str]
+) -> None:
     """SIGTERM or Ctrl-C lets calls in flight finish. A second one ends them."""
 
     async def serve() -> None:

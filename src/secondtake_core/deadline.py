@@ -9,7 +9,7 @@ class Deadline:
     at: float
 
     @classmethod
-    def within(cls, seconds: float) -> "Deadline":
+    def within(cls, seconds: float) -> Deadline:
         """Ends a little before `seconds` from now, so that there is time left to reply."""
         return cls(time.monotonic() + seconds - min(0.5, 0.15 * seconds))
 

@@ -68,11 +68,11 @@ def _opened(field: str, data: bytes, longest_side: int) -> Iterator[Pillow.Image
             if max(whole, opened.width * opened.height) > _MAX_PIXELS:
                 raise Pillow.DecompressionBombError
             yield opened
-    except (Pillow.DecompressionBombError, MemoryError):
+    except Pillow.DecompressionBombError, MemoryError:
         raise InvalidRequest(field, f"has more than {_MAX_PIXELS:,} pixels", "IMAGE_TOO_LARGE") from None
     except UnidentifiedImageError:
         raise InvalidRequest(field, f"is not an image; send one of {', '.join(_FORMATS)}", "NOT_AN_IMAGE") from None
-    except (OSError, ValueError, SyntaxError, EOFError):
+    except OSError, ValueError, SyntaxError, EOFError:
         raise InvalidRequest(field, "is a damaged or incomplete image", "NOT_AN_IMAGE") from None
 
 

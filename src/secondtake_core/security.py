@@ -52,7 +52,7 @@ class ServerTls:
     client_ca: str | None
 
     @classmethod
-    def from_environment(cls) -> "ServerTls | None":
+    def from_environment(cls) -> ServerTls | None:
         cert, key, client_ca = (os.environ.get(f"SECONDTAKE_TLS_{name}") for name in ("CERT", "KEY", "CLIENT_CA"))
         if not (cert or key or client_ca):
             return None
@@ -90,7 +90,7 @@ class Security:
     client_tls: Tls | None = None
 
     @classmethod
-    def of(cls, config: Config, needed: Collection[Role]) -> "Security":
+    def of(cls, config: Config, needed: Collection[Role]) -> Security:
         """With any token set, the `needed` roles must have theirs. Raises SetupError."""
         security = cls(server_tls=ServerTls.from_environment(), client_tls=Tls.from_environment())
         variables = [(role.value, Identity(role)) for role in Role if not (role is Role.caller and config.callers)]
@@ -106,7 +106,7 @@ class Security:
         return security
 
     @classmethod
-    def for_one_command(cls, config: Config) -> "Security":
+    def for_one_command(cls, config: Config) -> Security:
         """For services that only their own process calls. Where tokens are in use, it makes its own."""
         in_use = config.callers or any(tokens_in(role.value) for role in Role)
         return cls().with_own_tokens(*Role) if in_use else cls()
@@ -115,13 +115,13 @@ class Security:
     def is_locked(self) -> bool:
         return bool(self._identities)
 
-    def with_own_tokens(self, *roles: Role) -> "Security":
+    def with_own_tokens(self, *roles: Role) -> Security:
         security = self
         for role in roles:
             security = security._with(Identity(role), [secrets.token_hex(32)], role.value)
         return security
 
-    def within_the_process(self) -> "Security":
+    def within_the_process(self) -> Security:
         """A certificate would not name the loopback address."""
         return replace(self, server_tls=None, client_tls=None)
 
@@ -144,7 +144,7 @@ class Security:
             raise Forbidden(f"the token's role is {identity.role.name}, and this needs {wanted}")
         raise Unauthenticated(f"the token is missing or wrong; this needs the role {wanted}")
 
-    def _with(self, identity: Identity, tokens: list[str], variable: str) -> "Security":
+    def _with(self, identity: Identity, tokens: list[str], variable: str) -> Security:
         if not all(token.isascii() and token.isprintable() for token in tokens):
             raise SetupError(f"{variable} must be printable ASCII, since it travels in a header")
         if any(_digest(token) in self._identities for token in tokens):

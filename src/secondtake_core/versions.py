@@ -23,7 +23,7 @@ class Version:
     definition: str
 
     @classmethod
-    def defined_by(cls, definition: str) -> "Version":
+    def defined_by(cls, definition: str) -> Version:
         task = ParseDict(json.loads(definition)["task"], Task())
         return cls(hashlib.sha256(definition.encode()).hexdigest()[:16], task, definition)
 

@@ -2,7 +2,7 @@
 
 import difflib
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML
@@ -10,10 +10,8 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from secondtake_core.errors import SetupError
 
-_Model = TypeVar("_Model", bound=BaseModel)
 
-
-def read_yaml(path: Path, model: type[_Model], context: object = None) -> _Model:
+def read_yaml[Read: BaseModel](path: Path, model: type[Read], context: object = None) -> Read:
     try:
         return model.model_validate(YAML(typ="safe", pure=True).load(path.read_bytes()) or {}, context=context)
     except OSError as error:

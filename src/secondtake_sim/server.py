@@ -65,7 +65,7 @@ class Simulator:
         try:
             request = Received(provider, msgspec.json.decode(await http.read()), dict(http.headers))
             objection = next(request.objections(), None) if request.body["model"] else "model: Field required"
-        except (msgspec.DecodeError, LookupError, TypeError, AttributeError):
+        except msgspec.DecodeError, LookupError, TypeError, AttributeError:
             return _error(wire, Rule(status=400, error={"message": "The body must be JSON with model and messages."}))
         self.received.append(request)
         rule = Rule(status=400, error={"message": objection}) if objection else self._rule_for(request)

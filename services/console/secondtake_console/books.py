@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property, partial
-from typing import TypeVar
 
 import sqlalchemy as sa
 
@@ -18,8 +17,6 @@ from secondtake_core.store.tables import turns, versions
 from secondtake_core.tally.counting import catch_up
 from secondtake_core.versions import Version, task_named
 
-_Result = TypeVar("_Result")
-
 
 class Books:
     def __init__(self, config: Config, database: Database) -> None:
@@ -30,7 +27,7 @@ class Books:
     def keyed_hash(self) -> KeyedHash:
         return keyed_hash_for(self.config.database)
 
-    async def read(self, query: Callable[[sa.Connection], _Result]) -> _Result:
+    async def read[Result](self, query: Callable[[sa.Connection], Result]) -> Result:
         """With every stored answer counted first, so that it does not matter whether a router is running."""
         await catch_up(self.database, self.config)
         return await self.database.run(query)

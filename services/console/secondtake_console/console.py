@@ -30,19 +30,19 @@ class Console:
         self._peers = Peers()
 
     @cached_property
-    def failures(self) -> "Queue":
+    def failures(self) -> Queue:
         from secondtake_console.failures.queue import Queue
 
         return Queue(self.books, self._peers)
 
     @cached_property
-    def golden(self) -> "Golden":
+    def golden(self) -> Golden:
         from secondtake_console.golden.sets import Golden
 
         return Golden(self.books, self._peers)
 
     @cached_property
-    def rollouts(self) -> "Rollouts":
+    def rollouts(self) -> Rollouts:
         from secondtake_console.rollouts import Rollouts
 
         return Rollouts(self.books, self._peers)

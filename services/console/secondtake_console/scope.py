@@ -24,7 +24,7 @@ class Window:
     zone: ZoneInfo
 
     @classmethod
-    def of(cls, scope: Scope, zone: ZoneInfo) -> "Window":
+    def of(cls, scope: Scope, zone: ZoneInfo) -> Window:
         last = _day("last_day", scope.last_day) if scope.last_day else datetime.now(zone).date()
         first = _day("first_day", scope.first_day) if scope.first_day else last - timedelta(_USUAL_DAYS - 1)
         if not 0 <= (last - first).days < _MOST_DAYS:

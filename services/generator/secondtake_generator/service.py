@@ -39,6 +39,9 @@ from secondtake_generator.rewrite import prepare
 
 log = structlog.get_logger()
 
+# Each message costs a pass of the guards and two hops. A reader does not notice a word that is this late.
+_MERGE_SECONDS = 0.035
+
 
 class Generator(generator_pb2_grpc.GeneratorServiceServicer):
     def __init__(self, models: Models, embedder: Embedder, rerankers: Rerankers, capacity: Capacity) -> None:
@@ -57,7 +60,7 @@ class Generator(generator_pb2_grpc.GeneratorServiceServicer):
         async with handling(context, "generator", request.request_id):
             with self._capacity.taken(request.background):
                 work = generate(request, self._models, deadline_of(context), live)
-                take = await (relay(work, live.changed, news, context) if request.live else work)
+                take = await (relay(work, live.changed, news, context, _MERGE_SECONDS) if request.live else work)
             self._report(take)
             log.info("written", steps=len(take.steps), attempts=len(take.attempts))
             # The take goes first even so: earlier steps were paid for.

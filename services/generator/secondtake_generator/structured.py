@@ -27,7 +27,7 @@ def parsed(step: Step, output: str) -> Any:
     """Raises ValueError, which names the broken rule and quotes none of the output."""
     try:
         value = msgspec.json.decode(output)
-    except (msgspec.DecodeError, RecursionError):
+    except msgspec.DecodeError, RecursionError:
         raise ValueError("is not valid JSON") from None
     for error in schema_validator(step.schema_json).iter_errors(value):
         # A placeholder is not shaped like the value that will take its place.

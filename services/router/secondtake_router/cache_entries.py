@@ -1,6 +1,6 @@
 """The `cache` table's queries."""
 
-import operator
+import math
 import time
 from array import array
 from collections.abc import Sequence
@@ -56,7 +56,7 @@ def nearest(
         list(vector),
     )
     rows = connection.execute(query.limit(_MOST_COMPARED))
-    cosines = [(sum(map(operator.mul, own, array("f", row.vector))), row.key, row.subject == subject) for row in rows]
+    cosines = [(math.sumprod(own, array("f", row.vector)), row.key, row.subject == subject) for row in rows]
     close = [(cosine, key) for cosine, key, same_subject in cosines if is_close(cosine, same_subject, threshold)]
     return exact(connection, max(close)[1], max_age) if close else None
 

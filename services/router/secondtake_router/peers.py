@@ -1,7 +1,6 @@
 """The router's calls to the generator and the judge."""
 
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
 
 import grpc
 import structlog
@@ -26,8 +25,6 @@ from secondtake_core.rpc.retries import retried
 from secondtake_core.security import Security
 
 log = structlog.get_logger()
-
-_Reply = TypeVar("_Reply")
 
 
 class Peers:
@@ -90,7 +87,7 @@ class Peers:
             await channel.close()
 
 
-async def _retried(peer: str, call: Callable[[], Awaitable[_Reply]]) -> _Reply:
+async def _retried[Reply](peer: str, call: Callable[[], Awaitable[Reply]]) -> Reply:
     try:
         return await retried(call)
     except grpc.aio.AioRpcError as error:

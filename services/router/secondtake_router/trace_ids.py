@@ -21,7 +21,7 @@ class TraceIds:
     search_id: int = field(default_factory=lambda: secrets.randbits(64))
 
     @classmethod
-    def under(cls, metadata: Mapping[str, object], exported: bool) -> "TraceIds":
+    def under(cls, metadata: Mapping[str, object], exported: bool) -> TraceIds:
         parent = trace.get_current_span(_PROPAGATOR.extract(metadata)).get_span_context()
         return cls(parent, exported, parent.trace_id or secrets.randbits(128))
 

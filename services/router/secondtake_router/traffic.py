@@ -33,7 +33,7 @@ class Traffic:
             return (await self._requests.answer(request, call, choice.version))[0]
         try:
             response, run = await self._requests.answer(request, call, choice.version)
-        except (InvalidRequest, asyncio.CancelledError):
+        except InvalidRequest, asyncio.CancelledError:
             # A prompt may need a variable that callers do not send, or take longer than they wait.
             if not choice.shadow:
                 self._rollouts.observe(rollout, request, choice.version, ERROR)

@@ -61,7 +61,7 @@ class Config(Section):
 
     _folder: Path = PrivateAttr(default_factory=Path)
 
-    def beside(self, file: Path) -> "Config":
+    def beside(self, file: Path) -> Config:
         """The same config, with its paths relative to `file`."""
         config = self.model_copy()
         config._folder = file.absolute().parent
@@ -99,7 +99,7 @@ class Config(Section):
         named = "models" in self.model_fields_set or any(self._model_references())
         return not named and not any(model.key for model in self.models.values())
 
-    def embedded(self) -> "Config":
+    def embedded(self) -> Config:
         """The same tasks, written by the embedded model and scored by word overlap."""
         models = {"local": ModelConfig.model_validate({"provider": "local"})}
         return self.model_copy(update={"models": models, "judge": self.judge.model_copy(update={"method": "overlap"})})

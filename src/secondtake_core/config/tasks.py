@@ -128,7 +128,7 @@ class TaskConfig(Section):
     stream: Literal["judged", "live"] = "judged"
     cache: CacheConfig = CacheConfig()
     retrieve: RetrieveConfig | None = None
-    candidate: "TaskConfig | None" = None
+    candidate: TaskConfig | None = None
 
     @model_validator(mode="before")
     @classmethod

@@ -5,7 +5,7 @@ import itertools
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from google.protobuf.message import Message
@@ -18,8 +18,6 @@ from secondtake_core.inputs import check_counts, check_inputs, variables_of
 from secondtake_core.privacy.masker import Masker, find_in_all
 from secondtake_core.privacy.placeholders import kind_of, placeholders
 from secondtake_core.privacy.variables import kind_by_key, leaves, with_leaves
-
-_Result = TypeVar("_Result")
 
 # About 5 ms of guards. More would keep other requests waiting.
 _BYTES_ON_THE_LOOP = 20_000
@@ -38,7 +36,7 @@ class Entered:
         return any(finding.action == ACTION_BLOCK for finding in self.findings)
 
 
-async def off_the_loop_if_large(message: Message, work: Callable[[], _Result]) -> _Result:
+async def off_the_loop_if_large[Result](message: Message, work: Callable[[], Result]) -> Result:
     return work() if message.ByteSize() < _BYTES_ON_THE_LOOP else await asyncio.to_thread(work)
 
 

@@ -120,7 +120,7 @@ def _fitted_schema(schema_json: str) -> dict[str, Any] | None:
     """With bounds moved into descriptions. None when Claude cannot enforce it: the prompt holds it too."""
     try:
         schema = anthropic.transform_schema(msgspec.json.decode(schema_json))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return None
     # The transform closes every object, which would leave a free-form one no choice but to be empty.
     return None if b'"properties":{}' in msgspec.json.encode(schema) else schema

@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Generic, TypeVar
 
 from secondtake.v1 import attempt_pb2 as pb
 from secondtake_core.providers.breaker import Entry
@@ -12,14 +11,14 @@ from secondtake_core.providers.failures import Failure
 from secondtake_core.providers.lane import Lane, Work
 from secondtake_core.providers.models import Model
 
-_Result = TypeVar("_Result")
-
 # Asking another model would not change these.
 _FINAL = (pb.OUTCOME_REJECTED, pb.OUTCOME_REFUSED, pb.OUTCOME_OUT_OF_TIME)
 _HEDGE_A_SUSPECT_AFTER = 0.25
 
 
-async def with_fallback(work: Work, models: Sequence[Model], ask: Callable[[Lane], Awaitable[_Result]]) -> _Result:
+async def with_fallback[Result](
+    work: Work, models: Sequence[Model], ask: Callable[[Lane], Awaitable[Result]]
+) -> Result:
     """The first result that a model gives. Raises a `Failure` that names every model's cause."""
     race = _Race(work, models, ask)
     try:
@@ -28,19 +27,19 @@ async def with_fallback(work: Work, models: Sequence[Model], ask: Callable[[Lane
         race.stop()
 
 
-class _Race(Generic[_Result]):
-    def __init__(self, work: Work, models: Sequence[Model], ask: Callable[[Lane], Awaitable[_Result]]) -> None:
+class _Race[Result]:
+    def __init__(self, work: Work, models: Sequence[Model], ask: Callable[[Lane], Awaitable[Result]]) -> None:
         self._work = work
         self._ask = ask
         self._untried = deque(models)
         self._lost_once: set[str] = set()
-        self._lanes: dict[Lane, asyncio.Task[_Result]] = {}
+        self._lanes: dict[Lane, asyncio.Task[Result]] = {}
         self._causes: list[str] = []
         self._outcome = pb.OUTCOME_FAILED
         self._wake = asyncio.Event()
         self._timer: asyncio.TimerHandle | None = None
 
-    async def result(self) -> _Result:
+    async def result(self) -> Result:
         while self._lanes or self._start_next():
             await self._wake.wait()
             self._wake.clear()
@@ -80,7 +79,7 @@ class _Race(Generic[_Result]):
         return False
 
     def _start(self, lane: Lane) -> None:
-        def ended(task: asyncio.Task[_Result]) -> None:
+        def ended(task: asyncio.Task[Result]) -> None:
             lane.model.breaker.leave(lane.entry)
             lane.model.watchers.discard(wake)
             if not task.cancelled():

@@ -50,9 +50,9 @@ class HttpProvider(ABC):
             if refused is None:
                 raise Failure(OUTCOME_FAILED, "could not connect") from None
             raise from_status(refused.status_code, getattr(error, "body", None), refused.headers) from None
-        except (httpx2.HTTPError, aiohttp.ClientError, OSError):
+        except httpx2.HTTPError, aiohttp.ClientError, OSError:
             raise Failure(OUTCOME_FAILED, "the connection broke") from None
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except msgspec.DecodeError, UnicodeDecodeError:
             raise Failure(OUTCOME_FAILED, "the reply is malformed") from None
 
     async def _read_all(self, response: httpx2.Response, reply: Reply, progressed: Callable[[], None]) -> None:

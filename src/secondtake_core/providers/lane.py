@@ -6,7 +6,6 @@ import random
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import TypeVar
 
 import structlog
 
@@ -22,7 +21,6 @@ from secondtake_core.providers.provider import DEFAULT_MAX_TOKENS, Prompt, Reply
 
 log = structlog.get_logger()
 
-_Result = TypeVar("_Result")
 
 _FIRST_BACKOFF = 0.2
 _LONGEST_WAIT_WITH_A_FALLBACK = 2.0
@@ -57,7 +55,7 @@ class Lane:
         work: Work,
         entry: Entry = Entry.USUAL,
         has_fallback: bool = False,
-        changed: Callable[["Lane"], None] = lambda _: None,
+        changed: Callable[[Lane], None] = lambda _: None,
     ) -> None:
         """`changed` is called when the lane begins to wait for a first token, and when one comes."""
         self.model = model
@@ -81,7 +79,7 @@ class Lane:
         for end in self._unfinished:
             end()
 
-    async def run(self, ask: Callable[["Lane"], Awaitable[_Result]]) -> _Result:
+    async def run[Result](self, ask: Callable[[Lane], Awaitable[Result]]) -> Result:
         """Asks, and again where that can help. Each asking is one event for the breaker, whatever calls it makes."""
         breaker, tried = self.model.breaker, 0
         allowed = self._work.settings.attempts if self.entry is Entry.USUAL and not self.is_suspect else 1

@@ -2,11 +2,8 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
 
 import grpc
-
-_Reply = TypeVar("_Reply")
 
 # gRPC's own retries skip large requests and begun streams. These reach another replica, or outlast a reconnect.
 _WAITS_BEFORE_RETRIES = (0.0, 0.15)
@@ -14,7 +11,7 @@ _WAITS_BEFORE_RETRIES = (0.0, 0.15)
 _WORTH_RETRYING = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED, grpc.StatusCode.RESOURCE_EXHAUSTED)
 
 
-async def retried(call: Callable[[], Awaitable[_Reply]]) -> _Reply:
+async def retried[Reply](call: Callable[[], Awaitable[Reply]]) -> Reply:
     for wait in _WAITS_BEFORE_RETRIES:
         try:
             return await call()

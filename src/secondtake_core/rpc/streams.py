@@ -2,17 +2,12 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine, Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 from google.protobuf.message import Message
 
 from secondtake.v1.stream_pb2 import Delta, Restart
 from secondtake_core.rpc.calls import Context
-
-_Result = TypeVar("_Result")
-
-# What arrives within this time goes out as one message. Two services each wait once.
-_MERGE_SECONDS = 0.02
 
 
 class Sent:
@@ -31,10 +26,17 @@ class Sent:
             yield {"delta": Delta(text=more)}
 
 
-async def relay(
-    work: Coroutine[Any, Any, _Result], changed: asyncio.Event, news: Callable[[], Iterable[Message]], context: Context
-) -> _Result:
-    """Writes the `news` whenever something has `changed`, until `work` is done. The work never waits for the reader."""
+async def relay[Result](
+    work: Coroutine[Any, Any, Result],
+    changed: asyncio.Event,
+    news: Callable[[], Iterable[Message]],
+    context: Context,
+    merge_seconds: float = 0,
+) -> Result:
+    """Writes the `news` whenever something has `changed`, until `work` is done. The work never waits for the reader.
+
+    What comes within `merge_seconds` of a write goes out together.
+    """
     task = asyncio.create_task(work)
     task.add_done_callback(lambda _: changed.set())
     try:
@@ -45,6 +47,7 @@ async def relay(
                 return task.result()
             for message in list(news()):
                 await context.write(message)
-            await asyncio.wait([task], timeout=_MERGE_SECONDS)
+            if merge_seconds:
+                await asyncio.wait([task], timeout=merge_seconds)
     finally:
         task.cancel()

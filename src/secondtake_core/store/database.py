@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import TypeVar
 
 import sqlalchemy as sa
 import structlog
@@ -14,7 +13,6 @@ from secondtake_core.store.engine import open_database
 
 log = structlog.get_logger()
 
-_Result = TypeVar("_Result")
 
 _FAILED = "the database is unavailable; try again shortly"
 _PATIENCE = 3
@@ -33,23 +31,23 @@ class Database:
         """Whether it has failed a caller who could not wait, and has not answered since."""
         return self._watch is not None and not self._watch.done()
 
-    async def promptly(self, work: Callable[[sa.Connection], _Result]) -> _Result:
+    async def promptly[Result](self, work: Callable[[sa.Connection], Result]) -> Result:
         """`run`, for an answer's path: one wait for a failing database is enough for all."""
         if self.is_down:
             raise Unavailable(_FAILED)
         try:
             async with asyncio.timeout(_PATIENCE):
                 return await self.run(work)
-        except (Unavailable, TimeoutError):
+        except Unavailable, TimeoutError:
             if not self.is_down:
                 log.error("the database is down")
                 self._watch = asyncio.create_task(self._until_it_answers())
             raise Unavailable(_FAILED) from None
 
-    async def run(self, work: Callable[[sa.Connection], _Result]) -> _Result:
+    async def run[Result](self, work: Callable[[sa.Connection], Result]) -> Result:
         """Runs `work` in one transaction. Raises `Unavailable` when the database fails."""
 
-        def in_transaction() -> _Result:
+        def in_transaction() -> Result:
             with self._engine.begin() as connection:
                 return work(connection)
 

@@ -38,7 +38,7 @@ def open_database(url: str) -> sa.Engine:
         problem = "a later release of Secondtake has migrated it"
     except ImportError:
         problem = "PostgreSQL needs Secondtake's `postgres` extra"
-    except (sa.exc.ArgumentError, ValueError):
+    except sa.exc.ArgumentError, ValueError:
         problem = "the URL is malformed"
     except OSError as error:
         problem = str(error.strerror)

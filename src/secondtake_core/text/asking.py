@@ -78,10 +78,10 @@ class Asked:
     # "how" or "what", where the question says which.
     manner: frozenset[str]
 
-    def new_beside(self, other: "Asked") -> frozenset[str]:
+    def new_beside(self, other: Asked) -> frozenset[str]:
         return frozenset(word for word in self.words - other.words if not other._holds(word))
 
-    def asks_like(self, other: "Asked") -> bool:
+    def asks_like(self, other: Asked) -> bool:
         """Whether only their words can still set them apart."""
         manners_differ = self.manner and other.manner and not self.manner & other.manner
         return (self.kinds, self.particulars) == (other.kinds, other.particulars) and not manners_differ
@@ -154,5 +154,5 @@ def rejects(message: str, answers_a_question: bool) -> bool:
 def _one_verb(one: str, other: str) -> bool:
     """빌릴 and 빌려요 share their first four letters, and end as verbs do."""
     short, long = sorted((unicodedata.normalize("NFD", word) for word in (one, other)), key=len)
-    shared = len(list(itertools.takewhile(bool, map(str.__eq__, short, long))))
+    shared = len(list(itertools.takewhile(bool, map(str.__eq__, short, long, strict=False))))
     return shared >= max(4, len(short) - 3) and unicodedata.normalize("NFC", long).endswith(_VERB_ENDINGS)

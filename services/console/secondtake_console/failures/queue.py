@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import TypeVar
 
 import sqlalchemy as sa
 import structlog
@@ -25,7 +24,6 @@ from secondtake_core.tally.counting import COUNTING_LOCK
 
 log = structlog.get_logger()
 
-_Result = TypeVar("_Result")
 
 _ROUNDS_BETWEEN_CLEARINGS = 3600
 # Like failures, and users' comments, have this long to gather for one call.
@@ -69,7 +67,7 @@ class Queue:
             response.problem = str(error)
         return response
 
-    async def read(self, query: Callable[[sa.Connection], _Result]) -> _Result:
+    async def read[Result](self, query: Callable[[sa.Connection], Result]) -> Result:
         """With every failure so far in its group first."""
         await self._sort()
         return await self._books.database.run(query)

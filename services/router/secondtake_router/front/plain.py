@@ -1,7 +1,7 @@
 """The router's own messages from JSON. No I/O."""
 
 import json
-from typing import Any, TypeVar
+from typing import Any
 
 from google.protobuf.json_format import ParseDict, ParseError
 from google.protobuf.message import Message
@@ -10,8 +10,6 @@ from secondtake import InvalidRequest
 from secondtake.v1.router_pb2 import AnswerRequest, SubmitFeedbackRequest
 from secondtake_core.inputs import parsed_json
 from secondtake_core.names import FEEDBACK_KINDS, number_of
-
-_Message = TypeVar("_Message", bound=Message)
 
 # Each value takes some tens of bytes to hold, for two or three in the body.
 _MOST_VALUES = 500_000
@@ -48,7 +46,7 @@ def feedback_request(body: dict[str, Any]) -> SubmitFeedbackRequest:
     return _parsed(body, SubmitFeedbackRequest())
 
 
-def _parsed(fields: dict[str, Any], message: _Message) -> _Message:
+def _parsed[Parsed: Message](fields: dict[str, Any], message: Parsed) -> Parsed:
     known = {name for field in message.DESCRIPTOR.fields for name in (field.name, field.json_name)}
     for name, value in fields.items():
         if name not in known:

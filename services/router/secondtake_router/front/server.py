@@ -150,7 +150,7 @@ async def _errors_as_json(request: web.Request, handler: Handler) -> web.StreamR
         return await handler(request)
     except SecondtakeError as error:
         return _error_response(error)
-    except (web.HTTPNotFound, web.HTTPMethodNotAllowed):
+    except web.HTTPNotFound, web.HTTPMethodNotAllowed:
         known = ", ".join(
             f"{route.method} {route.path}"
             for route in routes
