@@ -1,13 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
-LITELLM ?= $(CURDIR)/.venv-litellm
+PEERS ?= $(CURDIR)/.venv-peers
 PRESIDIO ?= $(CURDIR)/.venv-presidio
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
 PROTOC = $(BIN)/python -m grpc_tools.protoc -I protos \
 	--plugin=protoc-gen-mypy=$(BIN)/protoc-gen-mypy --plugin=protoc-gen-mypy_grpc=$(BIN)/protoc-gen-mypy_grpc \
 	--python_out=$(1) --grpc_python_out=$(1) --mypy_out=quiet:$(1) --mypy_grpc_out=quiet:$(1) protos/secondtake/v1/*.proto
 
-.PHONY: install demo demo-console test test-cluster test-node lint protos release-protos interop bench bench-console bench-grouping bench-guards bench-limits bench-overlap bench-rollouts bench-similar drill lock
+.PHONY: install demo demo-console test test-cluster test-node lint protos release-protos interop bench bench-console bench-grouping bench-guards bench-limits bench-overlap bench-rollouts bench-similar bench-sizes drill lock
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -65,9 +65,21 @@ interop: .venv/dev
 	@test -f "$(GGUF)" || { echo 'Usage: make interop GGUF=model.gguf, with llama-server and grpcurl on PATH.'; exit 1; }
 	GGUF="$(GGUF)" $(BIN)/pytest -q -o addopts= tests/interop
 
-bench: .venv/dev
-	$(BIN)/python benchmarks/judged_answer.py
+# With no lower bound, the resolver settles on a DeepEval that is years old.
+PACKAGES_glued := litellm 'deepeval>=4' 'openai[aiohttp]' uvloop
+PACKAGES_proxy := 'litellm[proxy]'
+PACKAGES_tensorzero := tensorzero
+
+$(PEERS)/%/bin/python:
+	$(PYTHON) -m venv $(PEERS)/$*
+	$@ -m pip install --quiet $(PACKAGES_$*)
+
+bench: .venv/dev $(PEERS)/glued/bin/python $(PEERS)/proxy/bin/python $(PEERS)/tensorzero/bin/python
+	$(BIN)/python benchmarks/beside_peers.py $(PEERS) $(ONLY)
+
+bench-sizes: .venv/dev
 	$(BIN)/python benchmarks/sizes.py
+	$(BIN)/python benchmarks/bulk.py
 
 bench-console: .venv/dev
 	$(BIN)/python benchmarks/console.py
@@ -96,14 +108,10 @@ bench-similar: .venv/dev
 	$(PIP) --editable '.[embeddings]'
 	$(BIN)/python benchmarks/similar.py "$(DATA)"
 
-$(LITELLM)/bin/python:
-	$(PYTHON) -m venv $(LITELLM)
-	$@ -m pip install --quiet litellm
-
-drill: .venv/dev $(LITELLM)/bin/python
-	$(BIN)/python benchmarks/drill.py --litellm $(LITELLM)/bin/python $(DRILLS)
+drill: .venv/dev $(PEERS)/glued/bin/python
+	$(BIN)/python benchmarks/drill.py --litellm $(PEERS)/glued/bin/python $(DRILLS)
 
 lock: | $(BIN)/python
 	$(BIN)/python -m pip install --quiet uv
-	$(BIN)/uv pip compile --quiet --universal --extra dev --extra local --extra postgres --extra redis --python-version 3.11 --no-header --no-annotate \
+	$(BIN)/uv pip compile --quiet --universal --extra dev --extra local --extra postgres --extra redis --python-version 3.15 --no-header --no-annotate \
 		pyproject.toml --output-file requirements.lock

@@ -20,7 +20,8 @@ from pathlib import Path
 import aiohttp
 import uvloop
 
-from rig import COMMAND, Rig, percentile, rig
+from loads import percentile
+from rig import Rig, rig
 from secondtake import AsyncClient
 from secondtake.v1.router_pb2 import AnswerRequest
 
@@ -75,13 +76,12 @@ async def fill(bench: Rig, config: Path, database: Path) -> None:
         connection.executemany(insert, copies(records, time.time()))
         connection.execute("INSERT INTO uncounted (answer_id) SELECT id FROM answers ORDER BY id")
     began = time.perf_counter()
-    await command("failures", "list", "--config", config)
+    await command(bench, "failures", "list", "--config", config)
     print(f"Counted and grouped {ANSWERS:,} answers in {time.perf_counter() - began:.0f} s.\n", flush=True)
 
 
-async def command(*arguments: object) -> dict:
-    process = await asyncio.create_subprocess_exec(COMMAND, *map(str, arguments), "--json", stdout=-1)
-    return json.loads((await process.communicate())[0])
+async def command(bench: Rig, *arguments: object) -> dict:
+    return json.loads(await bench.run(*arguments, "--json"))
 
 
 async def serve_answers(address: str, times: list[float]) -> None:
@@ -98,7 +98,7 @@ async def serve_answers(address: str, times: list[float]) -> None:
             await asyncio.sleep(1 / REQUESTS_A_SECOND)
 
 
-async def measure(config: Path, ready: dict[str, str]) -> float:
+async def measure(bench: Rig, config: Path, ready: dict[str, str]) -> float:
     first = datetime.now(UTC).date() - timedelta(30)
     month = f"first_day={first}"
 
@@ -123,8 +123,8 @@ async def measure(config: Path, ready: dict[str, str]) -> float:
         "Session": f"/sessions/{ANSWERS // 2 // 3 * 3 + 1}",
     }
     work = {label: lambda path=path: get(path) for label, path in pages.items()}
-    work["`stats --address`, 31 days"] = lambda: command("stats", "--from", first, "--address", ready["router"])
-    work["`stats --config`, 31 days"] = lambda: command("stats", "--from", first, "--config", config)
+    work["`stats --address`, 31 days"] = lambda: command(bench, "stats", "--from", first, "--address", ready["router"])
+    work["`stats --config`, 31 days"] = lambda: command(bench, "stats", "--from", first, "--config", config)
     served, worst = [], 0.0
     traffic = asyncio.create_task(serve_answers(ready["router"], served))
     print(f"| Seconds, of {RUNS} runs | Median | Slowest |\n|---|---|---|")
@@ -138,7 +138,7 @@ async def measure(config: Path, ready: dict[str, str]) -> float:
             worst = max(worst, *times)
             print(f"| {label} | {statistics.median(times):.2f} | {max(times):.2f} |", flush=True)
     traffic.cancel()
-    stored = (await command("stats", "--from", first, "--config", config))["turns"]
+    stored = (await command(bench, "stats", "--from", first, "--config", config))["turns"]
     print(f"\n{stored:,} turns. Meanwhile {len(served)} answers took {percentile(served, 50):.0f} ms at p50", end=" ")
     print(f"and {percentile(served, 99):.0f} ms at p99.")
     return worst
@@ -153,7 +153,7 @@ async def main() -> None:
         if not database.exists():
             await fill(bench, config, database)
         _, ready = bench.start("up", "--config", config, "--grpc-port", 0, "--console-port", 0)
-        if (worst := await measure(config, ready)) >= LIMIT_SECONDS:
+        if (worst := await measure(bench, config, ready)) >= LIMIT_SECONDS:
             sys.exit(f"{worst:.2f} s is not under {LIMIT_SECONDS} s")
 
 

@@ -48,7 +48,7 @@ class Peer:
         self._reading = asyncio.create_task(self._read())
 
     @classmethod
-    async def start(cls, python: str, way: str, bench: Rig, exits: AsyncExitStack) -> "Peer":
+    async def start(cls, python: str, way: str, bench: Rig, exits: AsyncExitStack) -> Peer:
         log = exits.enter_context((bench.folder / "peer.log").open("ab"))
         script = Path(__file__).with_name("litellm_peer.py")
         process = await asyncio.create_subprocess_exec(python, script, way, bench.url, stdin=-1, stdout=-1, stderr=log)

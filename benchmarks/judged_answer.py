@@ -1,80 +1,132 @@
-"""CPU and added latency of one judged answer, through gRPC, against the simulator.
-
-2 KB of documents go in and 600 bytes come out in 150 chunks. CPU is that of the three service processes together.
-Added latency is what an answer takes beyond its three provider calls made with a bare HTTP client, at the same load.
-"""
+"""A judged answer beside LiteLLM's Router with DeepEval: CPU, added latency, and the provider's bill."""
 
 import asyncio
-import itertools
-import statistics
-import sys
+import json
+import re
 from functools import partial
+from pathlib import Path
 
 import aiohttp
-import uvloop
+import openai
+import psutil
 
-from rig import Rig, load, percentile, rig
+from loads import load, paced, percentile
+from results import OURS, Results, Target
+from rig import Rig, cpu_of_each, rig
 from secondtake import AsyncClient
+from secondtake_sim import Script, Simulator
+from secondtake_sim.replies import content_for
+from workload import DOCUMENTS, REPLY, WRITE, messages, question
 
-RULE = "Students may borrow books from the central library, and renew a loan on the portal before it is due. "
-DOCUMENTS = [{"id": f"rule-{number}", "text": (RULE * 6)[:512]} for number in range(4)]
-REPLY = (RULE * 6)[:595] + " [1]."
-WRITE = {"purpose": "write", "reply": REPLY, "chunks": 150}
-JUDGE = {"reply": "4", "probabilities": {"4": {"4": 0.6, "5": 0.3, "3": 0.07, "2": 0.02, "1": 0.01}}}
 RUNS = 5
-LIMIT_MS = 8
+IN_FLIGHT = 32
+A_SECOND = 10
+TASKS = {"bench": {"steps": [{}]}}
+CPU = "Judged answer, ms of CPU"
+P50, P99 = (f"Judged answer, ms added at p{which}" for which in (50, 99))
+PLAIN = "One plain AsyncOpenAI call"
+SAME, LEAN = "LiteLLM + DeepEval", "LiteLLM + DeepEval, not streamed"
+# DeepEval's default is 20 candidates for each token. Five, as we ask for, cost it less.
+WAYS = {SAME: {"streamed": True, "candidates": 5}, LEAN: {"streamed": False, "candidates": 5}}
+TARGETS = [
+    Target(CPU, SAME, 1 / 8, 1 / 10),
+    Target(CPU, LEAN, None, 1 / 10),
+    Target(CPU, PLAIN, 6.5),
+    *(Target(work, SAME, 1 / 4, 1 / 8) for work in (P50, P99)),
+]
 
-numbers = itertools.count()
+# DeepEval asks for a reason before the score, and providers give candidates for each of its tokens.
+REASON = (
+    "The output tells the student that a loan is renewed on the portal before it is due, which is what was asked and "
+    "what the context says. It repeats itself, but nothing is missing and no claim lacks support."
+)
+VERDICT = json.dumps({"reason": REASON, "score": 8}, separators=(",", ":"))
+SHARES = (0.6, 0.3, 0.07, 0.02, 0.01)
+CANDIDATES = {token: (token, "and", "the", "of", "it") for token in re.findall(r"\w+|\S", VERDICT)} | {"8": "89765"}
+RULES = [
+    {"purpose": "judge", "reply": "4", "probabilities": {"4": dict(zip("45321", SHARES, strict=True))}},
+    {
+        "logprobs": True,
+        "reply": VERDICT,
+        "probabilities": {token: dict(zip(others, SHARES, strict=True)) for token, others in CANDIDATES.items()},
+    },
+    WRITE,
+]
 
 
 async def through_secondtake(client: AsyncClient) -> None:
-    # No two questions are alike, so that nothing can be reused.
-    question = f"How do I renew loan {next(numbers)}?"
-    answer = await client.answer("bench", question, documents=DOCUMENTS)
-    if not (answer.passed and answer.text == REPLY and len(answer.takes) == 1):
-        sys.exit(f"not the answer that was scripted: {answer}")
+    answer = await client.answer("bench", question(), documents=DOCUMENTS)
+    assert answer.passed and answer.text == REPLY and len(answer.takes) == 1, answer
 
 
-async def straight_to_the_provider(http: aiohttp.ClientSession, url: str) -> None:
+async def bare_calls(http: aiohttp.ClientSession, url: str, side: str) -> None:
+    """The provider calls that a side makes, with nothing done to the replies."""
+
     async def call(system: str, **options: object) -> None:
-        messages = [{"role": "system", "content": system}, {"role": "user", "content": str(DOCUMENTS)}]
-        body = {"model": "m", "messages": messages, "stream": True, **options}
+        body = {"model": "m", "messages": [{"role": "system", "content": system}, *messages()], **options}
         async with http.post(f"{url}/chat/completions", json=body) as response:
             await response.read()
 
-    await call("Answer.")
-    await asyncio.gather(call("You grade.", logprobs=True), call("You grade.", logprobs=True))
+    await call("Answer.", stream=side != LEAN)
+    judge = partial(call, "You grade." if side == OURS else "Evaluate.", logprobs=True, stream=side == OURS)
+    await asyncio.gather(judge(), judge())
 
 
-async def measure(bench: Rig, address: str, label: str, pace: float, count: int, in_flight: int) -> float:
-    await bench.script(WRITE | {"chunk_delay": pace}, JUDGE)
-    runs = []
-    async with AsyncClient(address) as client, aiohttp.ClientSession(raise_for_status=True) as http:
-        await load(partial(through_secondtake, client), 2 * in_flight, in_flight)
-        for _ in range(RUNS):
-            before = bench.cpu_seconds()
-            ours = await load(partial(through_secondtake, client), count, in_flight)
-            cpu = [1000 * (seconds - before[name]) / count for name, seconds in bench.cpu_seconds().items()]
-            bare = await load(partial(straight_to_the_provider, http, bench.url), count, in_flight)
-            runs.append([sum(cpu), *cpu, *(percentile(ours, which) - percentile(bare, which) for which in (50, 99))])
-    total, *parts, p50, p99 = map(statistics.median, zip(*runs, strict=True))
-    spread = f"{min(run[0] for run in runs):.1f}-{max(run[0] for run in runs):.1f}"
-    each = " + ".join(f"{part:.1f}" for part in parts)
-    print(f"| {label} | {total:.1f} ({spread}) | {each} | {p50:.1f} | {p99:.1f} |", flush=True)
-    return total
+class Glued:
+    def __init__(self, bench: Rig, python: Path) -> None:
+        self._bench = bench
+        self.process = bench.spawn(python, Path(__file__).with_name("glued_peer.py"), bench.url)
+
+    async def run(self, side: str, kind: str, *sizes: int) -> list[float]:
+        self.process.stdin.write(json.dumps([WAYS[side], kind, *sizes]).encode() + b"\n")
+        self.process.stdin.flush()
+        return await asyncio.to_thread(self._bench.reply_of, self.process)
 
 
-async def main() -> None:
+async def measure(results: Results, python: Path) -> None:
     with rig() as bench:
-        address = bench.serve({"bench": {"steps": [{"name": "answer"}]}})
-        print(f"Milliseconds an answer; medians of {RUNS} runs.\n")
-        print("| Load | CPU (range) | Generator + judge + router | Added latency, p50 | p99 |\n|---|---|---|---|---|")
-        cpu = await measure(bench, address, "32 in flight", 0, 1000, 32)
-        await measure(bench, address, "1 in flight", 0, 200, 1)
-        await measure(bench, address, "32 in flight, chunks 10 ms apart", 0.01, 96, 32)
-    if cpu >= LIMIT_MS:
-        sys.exit(f"{cpu:.1f} ms of CPU is not under {LIMIT_MS} ms")
+        await bench.script(*RULES)
+        glued = Glued(bench, python)
+        async with (
+            AsyncClient(bench.serve(TASKS)) as client,
+            aiohttp.ClientSession(raise_for_status=True) as http,
+            openai.AsyncOpenAI(api_key="none", base_url=bench.url) as sdk,
+        ):
+            ours = partial(through_secondtake, client)
+
+            async def plain() -> None:
+                await sdk.chat.completions.create(model="m", messages=messages())
+
+            for run in range(-1, RUNS):
+                # The first run warms every side up.
+                add = results.add if run >= 0 else lambda *_: None
+                add(CPU, OURS, await cpu_of_each(bench.services.values(), load(ours, 640, IN_FLIGHT)))
+                for side in WAYS:
+                    add(CPU, side, await cpu_of_each([glued.process], glued.run(side, "load", 64, IN_FLIGHT)))
+                add(CPU, PLAIN, await cpu_of_each([psutil.Process()], load(plain, 640, IN_FLIGHT)))
+            for _ in range(3):
+                for side in (OURS, *WAYS):
+                    times = await (
+                        paced(ours, 100, A_SECOND) if side == OURS else glued.run(side, "paced", 100, A_SECOND)
+                    )
+                    bare = percentile(await load(partial(bare_calls, http, bench.url, side), 100, 1), 50)
+                    results.add(P50, side, percentile(times, 50) - bare)
+                    results.add(P99, side, percentile(times, 99) - bare)
+    await count_the_bill(results, python)
 
 
-if __name__ == "__main__":
-    uvloop.run(main())
+async def count_the_bill(results: Results, python: Path) -> None:
+    script = Script(rules=RULES)
+    simulator = Simulator(script)
+    async with simulator.serving() as url:
+        with rig() as bench:
+            bench.url = url
+            async with AsyncClient(bench.serve(TASKS)) as client:
+                for side in (OURS, SAME):
+                    simulator.received.clear()
+                    await (through_secondtake(client) if side == OURS else Glued(bench, python).run(side, "load", 1, 1))
+                    calls = list(simulator.received)
+                    tokens = [content_for(call, next(filter(call.matches, script.rules))).tokens for call in calls[1:]]
+                    results.add("Provider calls, in two rounds", side, len(calls))
+                    results.add("Tokens that the judge reads", side, sum(one.input for one in tokens))
+                    results.add("Tokens that the judge writes", side, sum(one.output for one in tokens))

@@ -1,7 +1,6 @@
 """How soon input past each limit is refused, by `up` with its memory capped at 1 GB."""
 
 import asyncio
-import json
 import resource
 import sys
 import time
@@ -20,9 +19,7 @@ CAP = 2**30
 
 async def main() -> None:
     with rig() as bench:
-        (bench.folder / "secondtake.yaml").write_text(
-            json.dumps({"models": bench.models, "tasks": {"qa": {"steps": [{}]}}})
-        )
+        bench.configure({"qa": {"steps": [{}]}})
         process, ready = bench.start("up", "--grpc-port", 0, "--console-port", 0, "--http-port", 0)
         # All that it may write to, threads' stacks included, which is more than it holds.
         process.rlimit(resource.RLIMIT_DATA, (CAP, CAP))

@@ -4,10 +4,11 @@ import asyncio
 import statistics
 import subprocess
 import sys
-import time
+import uuid
 from pathlib import Path
 
-from rig import COMMAND, percentile, rig
+from loads import paced, percentile
+from rig import COMMAND, rig
 from secondtake import AsyncClient
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
@@ -40,15 +41,11 @@ def canaries() -> None:
         print(f"| {name} | {share:.0%} | {requests:,} | {len(after) / SEEDS:.1%} | {median} |", flush=True)
 
 
-async def paced(client: AsyncClient, name: str) -> list[float]:
-    async def one(number: int) -> float:
-        await asyncio.sleep(number / RATE)
-        began = time.perf_counter()
-        answer = await client.answer("qa", f"Question {number} of {name}?")
-        assert answer.text == "Old."
-        return 1000 * (time.perf_counter() - began)
+async def live_times(client: AsyncClient) -> list[float]:
+    async def ask() -> None:
+        assert (await client.answer("qa", f"Question {uuid.uuid4()}?")).text == "Old."
 
-    return await asyncio.gather(*map(one, range(RATE * SECONDS)))
+    return await paced(ask, RATE * SECONDS, RATE)
 
 
 async def shadow() -> None:
@@ -64,12 +61,12 @@ async def shadow() -> None:
             return subprocess.check_output([COMMAND, "rollout", *arguments], cwd=made.folder, text=True)
 
         async with AsyncClient(address) as client:
-            await paced(client, "the warm-up")
-            for number in range(ROUNDS):
-                times["off"] += await paced(client, f"off {number}")
+            await live_times(client)
+            for _ in range(ROUNDS):
+                times["off"] += await live_times(client)
                 rollout("start", "--skip-gate", "--shadow", "100")
                 await asyncio.sleep(1)
-                times["on"] += await paced(client, f"on {number}")
+                times["on"] += await live_times(client)
                 await asyncio.sleep(7)
                 status = rollout("abort")
                 await asyncio.sleep(1)

@@ -5,7 +5,7 @@ The embedding threshold was chosen on one half of each file; this reports the ot
 
 import argparse
 import asyncio
-import operator
+import math
 from pathlib import Path
 
 from labelled import half
@@ -29,7 +29,7 @@ async def main(data: Path, tuning: bool) -> None:
                         row["same"],
                         wording(row["a"]) == wording(row["b"]),
                         subject(row["a"]) == subject(row["b"]),
-                        sum(map(operator.mul, *vectors)),
+                        math.sumprod(*vectors),
                     )
                 )
     thresholds = [0.8, 0.85, 0.9, 0.92, 0.95] if tuning else [config.embedding.threshold]

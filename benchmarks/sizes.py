@@ -1,19 +1,29 @@
 """One answer at a time, for each kind of request at a usual size and at about ten times that."""
 
 import asyncio
+import base64
 import io
 import itertools
+import os
 import random
 import statistics
-import subprocess
-import time
+import sys
+from functools import partial
+from pathlib import Path
 
+import aiohttp
 import uvloop
 from PIL import Image
 
-from rig import COMMAND, load, rig
+from loads import load
+from pauses import longest_pause
+from rig import Rig, rig
 from secondtake import AsyncClient, Client
 
+sys.path.append(str(Path(__file__).parent.parent / "tests"))
+from servers import postgres_server
+
+RUNS = 15
 ENGLISH = "The library lends each undergraduate up to 10 books for 14 days, and a loan can be renewed once. "
 KOREAN = "도서관은 학부생에게 10권까지 14일 동안 빌려주며, 대출은 한 번 연장할 수 있습니다. "
 CHAIN = [{"name": "s0"}] + [{"name": f"s{n}", "prompt": f"{{{{ meals }}}} {{{{ s{n - 1} }}}}"} for n in (1, 2, 3)]
@@ -46,40 +56,52 @@ def unique(options: dict) -> dict:
     return options | {"question": f"{options.get('question', 'When?')} ({next(numbers)})"}
 
 
-def milliseconds(call, count: int) -> float:
-    times = []
-    for _ in range(count):
-        started = time.perf_counter()
-        call()
-        times.append(1000 * (time.perf_counter() - started))
-    return statistics.median(times)
+async def over_http(http: aiohttp.ClientSession, task: str, options: dict) -> None:
+    body = unique(options) | {"task": task, "variables": options.get("variables", {})}
+    body["images"] = [{"data": base64.b64encode(image).decode()} for image in options.get("images", ())]
+    await (await http.post("/v1/answer", json=body)).read()
+
+
+async def requests(bench: Rig, on_postgres: Rig) -> None:
+    async with (
+        AsyncClient(bench.addresses["router"]) as client,
+        AsyncClient(on_postgres.addresses["router"]) as postgres_client,
+        aiohttp.ClientSession(bench.http, raise_for_status=True) as http,
+    ):
+        with Client(bench.addresses["router"]) as blocking:
+            ways = {
+                "`AsyncClient`": lambda task, options: client.answer(task, **unique(options)),
+                "`Client`": lambda task, options: asyncio.to_thread(blocking.answer, task, **unique(options)),
+                "HTTP": partial(over_http, http),
+                "PostgreSQL": lambda task, options: postgres_client.answer(task, **unique(options)),
+            }
+            print(f"| Request, usual; large | {' | '.join(ways)} | Longest pause |\n{'|---' * 6}|")
+            usual, large = cases(1), cases(10)
+            for name in usual:
+                cells = []
+                for way in ways.values():
+                    times = [await load(partial(way, *case), RUNS, 1) for case in (usual[name], large[name])]
+                    cells.append("; ".join(f"{statistics.median(one):.0f}" for one in times))
+                pause = await longest_pause(bench, load(partial(ways["HTTP"], *large[name]), RUNS, 1))
+                print(f"| {name} | {' | '.join(cells)} | {pause:.0f} |", flush=True)
+
+
+async def commands(bench: Rig) -> None:
+    print("\n| Command | Milliseconds |\n|---|---|")
+    ask = ["ask", "When?", "--task", "one"]
+    for name, words in {"ask --address": [*ask, "--address", bench.addresses["router"]], "ask": ask}.items():
+        print(f"| `secondtake {name}` | {statistics.median(await load(partial(bench.run, *words), 3, 1)):.0f} |")
 
 
 async def main() -> None:
-    with rig() as bench:
-        address = bench.serve(TASKS)
-        await bench.script({"purpose": "judge", "contains": "Retake.", "reply": "2"})
-        print("Milliseconds an answer, the simulator's own time included; medians of 15.\n")
-        print("| Request | `AsyncClient`, usual | large | `Client`, usual | large |\n|---|---|---|---|---|")
-        usual, large = cases(1), cases(10)
-        async with AsyncClient(address) as client:
-            with Client(address) as blocking:
-                for name in usual:
-                    waited, blocked = [], []
-                    for task, options in (usual[name], large[name]):
-                        times = await load(lambda t=task, o=options: client.answer(t, **unique(o)), 15, 1)
-                        waited.append(statistics.median(times))
-                        call = lambda t=task, o=options: blocking.answer(t, **unique(o))  # noqa: E731
-                        blocked.append(await asyncio.to_thread(milliseconds, call, 15))
-                    print(f"| {name} | {' | '.join(f'{one:.0f}' for one in waited + blocked)} |", flush=True)
-        print("\n| Command | Milliseconds |\n|---|---|")
-        ask = ["ask", "When?", "--task", "one"]
-        for name, words in {"--help": ["--help"], "ask --address": [*ask, "--address", address], "ask": ask}.items():
-
-            def run(words: list[str] = words) -> None:
-                subprocess.run([COMMAND, *words], cwd=bench.folder, capture_output=True, check=True)
-
-            print(f"| `secondtake {name}` | {milliseconds(run, 3):.0f} |")
+    os.environ["SECONDTAKE_HASH_KEY"] = "a key for benchmarks"
+    with rig() as bench, postgres_server() as postgres, rig() as on_postgres:
+        bench.serve(TASKS)
+        on_postgres.serve(TASKS, database=postgres.new_database())
+        for one in (bench, on_postgres):
+            await one.script({"purpose": "judge", "contains": "Retake.", "reply": "2"})
+        await requests(bench, on_postgres)
+        await commands(bench)
 
 
 if __name__ == "__main__":
