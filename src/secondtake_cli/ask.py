@@ -15,6 +15,9 @@ from secondtake_cli.progress import watch
 from secondtake_cli.request_file import only_task
 from secondtake_cli.show import answer_as_json, show_answer
 from secondtake_core.config import Config, load_config
+lazy from secondtake_core.inputs import inputs_of
+lazy from secondtake_core.versions import resolve
+lazy from secondtake_generator.chain import checked
 
 
 def run_ask(request: dict[str, Any], path: Path, address: str | None, as_json: bool) -> None:
@@ -42,8 +45,4 @@ def run_ask(request: dict[str, Any], path: Path, address: str | None, as_json: b
 
 async def _check_early(config: Config, request: AnswerRequest) -> None:
     """The services' own checks, so that a typo is not reported only after a model has been downloaded."""
-    from secondtake_core.inputs import inputs_of
-    from secondtake_core.versions import resolve
-    from secondtake_generator.chain import checked
-
     await checked(GenerateRequest(steps=resolve(config, request.task).task.steps, inputs=inputs_of(request)))

@@ -9,6 +9,10 @@ import uvloop
 from secondtake import Client
 from secondtake.channel import OPERATOR_VARIABLE, token_in
 from secondtake.v1.router_pb2 import DropCacheRequest
+lazy from secondtake_core.config import load_config
+lazy from secondtake_core.store.database import Database
+lazy from secondtake_core.store.keyed_hash import keyed_hash_for
+lazy from secondtake_router.cache_drops import drop_cache
 
 
 def run_drop(path: Path, address: str | None, task: str, request_id: str, as_json: bool) -> None:
@@ -21,11 +25,6 @@ def run_drop(path: Path, address: str | None, task: str, request_id: str, as_jso
 
 
 async def _drop_here(path: Path, request: DropCacheRequest) -> int:
-    from secondtake_core.config import load_config
-    from secondtake_core.store.database import Database
-    from secondtake_core.store.keyed_hash import keyed_hash_for
-    from secondtake_router.cache_drops import drop_cache
-
     # Routers keep no entry in memory, so this holds whether or not any is running.
     url = load_config(path).database
     async with aclosing(Database(url)) as database:

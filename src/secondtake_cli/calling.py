@@ -7,13 +7,12 @@ from pathlib import Path
 from secondtake import AsyncClient
 from secondtake_cli.progress import log_only_errors
 from secondtake_core.config import Config
+lazy from secondtake_cli.stack import own_stack
+lazy from secondtake_core.security import Role
 
 
 @asynccontextmanager
 async def own_client(path: Path, config: Config) -> AsyncIterator[AsyncClient]:
-    from secondtake_cli.stack import own_stack
-    from secondtake_core.security import Role
-
     log_only_errors()
     async with (
         own_stack(path, config, Role.caller) as (address, token),

@@ -4,7 +4,6 @@ import asyncio
 import sys
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rich.console import Console
 
@@ -18,9 +17,7 @@ from secondtake_console.golden import files
 from secondtake_core.names import RUN_STATES
 from secondtake_core.rows import bytes_of
 from secondtake_core.wording import gate_verdict, with_interval
-
-if TYPE_CHECKING:
-    from secondtake_console.console import Console as Served
+lazy from secondtake_console.console import Console as Served
 
 _SECONDS_BETWEEN_LOOKS = 0.1
 

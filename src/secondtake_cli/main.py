@@ -1,4 +1,4 @@
-"""The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
+"""The command line. What a command needs is imported when it runs, so that `--help` is quick."""
 
 import enum
 import gc
@@ -20,6 +20,25 @@ from secondtake_cli.options import (
     OneTask,
 )
 from secondtake_cli.subcommands import failures, golden, rollout
+lazy from secondtake import InvalidRequest, SecondtakeError
+lazy from secondtake.v1.console_pb2 import Scope
+lazy from secondtake_cli.ask import run_ask
+lazy from secondtake_cli.batch.command import Options as BatchOptions
+lazy from secondtake_cli.batch.command import run_batch
+lazy from secondtake_cli.cache import run_drop
+lazy from secondtake_cli.calibration.command import Options as CalibrateOptions
+lazy from secondtake_cli.calibration.command import run_calibrate
+lazy from secondtake_cli.check import run_check
+lazy from secondtake_cli.drills.command import run_drills
+lazy from secondtake_cli.forget import run_forget
+lazy from secondtake_cli.guard import run_guard
+lazy from secondtake_cli.init import write_starter
+lazy from secondtake_cli.operating import Target
+lazy from secondtake_cli.request_file import gather_request
+lazy from secondtake_cli.serve import Wiring, run_serve, run_up
+lazy from secondtake_cli.simulate import run_simulator
+lazy from secondtake_cli.stats import run_stats
+lazy from secondtake_cli.trace import run_trace
 
 app = typer.Typer(
     help="LLM answers that are judged before they are returned.",
@@ -54,16 +73,12 @@ CONSOLE_PORT = 8050
 @app.command()
 def init(config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """Write a config file to start from."""
-    from secondtake_cli.init import write_starter
-
     write_starter(config, as_json)
 
 
 @app.command()
 def check(config: ConfigPath = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """Check the config, the database and the keys, with one small call to each model."""
-    from secondtake_cli.check import run_check
-
     raise typer.Exit(0 if run_check(config, as_json) else 1)
 
 
@@ -86,9 +101,6 @@ def ask(
     as_json: AsJson = False,
 ) -> None:
     """Get one answer, and show its takes and their scores."""
-    from secondtake_cli.ask import run_ask
-    from secondtake_cli.request_file import gather_request
-
     given = {"task": task, "question": question, "documents": documents, "images": images, "request_id": request_id}
     run_ask(gather_request(request_file, variables, given), config, address, as_json)
 
@@ -111,9 +123,7 @@ def batch(
 
     Exits with 1 if a row was wrong, or no model answered or judged it.
     """
-    from secondtake_cli.batch.command import Options, run_batch
-
-    raise typer.Exit(0 if run_batch(Options(file, output, task, at_once, fresh, address, config, as_json)) else 1)
+    raise typer.Exit(0 if run_batch(BatchOptions(file, output, task, at_once, fresh, address, config, as_json)) else 1)
 
 
 @app.command()
@@ -127,8 +137,6 @@ def guard(
 
     A row is `text` (a request), or `question`, `context` and `answer` (an answer with its source).
     """
-    from secondtake_cli.guard import run_guard
-
     run_guard(file, _if_needed(config, task), task, as_json)
 
 
@@ -143,10 +151,6 @@ def stats(
     as_json: AsJson = False,
 ) -> None:
     """Show how live traffic is going: in all, and by day, task and version."""
-    from secondtake.v1.console_pb2 import Scope
-    from secondtake_cli.operating import Target
-    from secondtake_cli.stats import run_stats
-
     run_stats(
         Target(config, address), Scope(first_day=first_day, last_day=last_day, task=task, version=version), as_json
     )
@@ -162,9 +166,6 @@ def trace(
     as_json: AsJson = False,
 ) -> None:
     """Draw all that happened for one answer."""
-    from secondtake_cli.operating import Target
-    from secondtake_cli.trace import run_trace
-
     run_trace(Target(config, address), request_id, caller, full, as_json)
 
 
@@ -177,9 +178,6 @@ def forget(
     as_json: AsJson = False,
 ) -> None:
     """Erase one user's answers, feedback, cache entries and golden cases."""
-    from secondtake_cli.forget import run_forget
-    from secondtake_cli.operating import Target
-
     run_forget(Target(config, address), user_id, caller, as_json)
 
 
@@ -201,12 +199,11 @@ def calibrate(
     as_json: AsJson = False,
 ) -> None:
     """Measure the judge against labelled answers, and suggest thresholds."""
-    from secondtake import InvalidRequest
-    from secondtake_cli.calibration.command import Options, run_calibrate
-
     if bool(file) == feedback:
         raise InvalidRequest("FILE", "give either a file of labelled answers or --feedback")
-    run_calibrate(Options(file, task, criterion, limit, at_once, plot, address), _if_needed(config, task), as_json)
+    run_calibrate(
+        CalibrateOptions(file, task, criterion, limit, at_once, plot, address), _if_needed(config, task), as_json
+    )
 
 
 @app.command()
@@ -218,8 +215,6 @@ def drop_cache(
     as_json: AsJson = False,
 ) -> None:
     """Stop a task's answers, or one answer, from being reused."""
-    from secondtake_cli.cache import run_drop
-
     run_drop(config, address, task, request_id, as_json)
 
 
@@ -233,8 +228,6 @@ def up(
     as_json: AsJson = False,
 ) -> None:
     """Run the router, the generator, the judge and the console in one process."""
-    from secondtake_cli.serve import run_up
-
     run_up(config, host, grpc_port, console_port, http_port, as_json)
 
 
@@ -264,8 +257,6 @@ def serve(
     as_json: AsJson = False,
 ) -> None:
     """Run one service."""
-    from secondtake_cli.serve import Wiring, run_serve
-
     port = PORTS[service] if port is None else port
     wiring = Wiring(
         host, port, console_port, http_port, metrics_port, health_port, router_address, generator_address, judge_address
@@ -281,8 +272,6 @@ def simulate(
     as_json: AsJson = False,
 ) -> None:
     """Run an OpenAI- and Anthropic-compatible server with scripted replies and faults."""
-    from secondtake_cli.simulate import run_simulator
-
     run_simulator(script, port, as_json)
 
 
@@ -295,9 +284,6 @@ def drill(
     as_json: AsJson = False,
 ) -> None:
     """Rehearse outages on your own config, with the simulator in the place of every model."""
-    from secondtake_cli.drills.command import run_drills
-    from secondtake_cli.request_file import gather_request
-
     run_drills(config, gather_request(request_file, None, {"task": task}), names or [], as_json)
 
 
@@ -314,8 +300,6 @@ def main() -> None:
     try:
         app(prog_name="secondtake")
     except Exception as error:
-        from secondtake import SecondtakeError
-
         if not isinstance(error, SecondtakeError):
             raise
         print("error:", *str(error).split(), file=sys.stderr)

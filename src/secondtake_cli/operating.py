@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 import grpc
 import uvloop
@@ -20,9 +20,12 @@ from secondtake.v1.failures_pb2_grpc import FailureServiceStub
 from secondtake.v1.golden_pb2_grpc import GoldenServiceStub
 from secondtake.v1.rollout_pb2_grpc import RolloutServiceStub
 from secondtake_cli.show import message_as_json, plain
-
-if TYPE_CHECKING:
-    from secondtake_console.console import Console
+lazy from secondtake_cli.progress import log_only_errors
+lazy from secondtake_cli.request_file import only_task
+lazy from secondtake_cli.stack import own_stack
+lazy from secondtake_console.console import Console, open_console
+lazy from secondtake_core.config import load_config
+lazy from secondtake_core.security import Role
 
 
 @dataclass(frozen=True)
@@ -54,9 +57,6 @@ class Target:
         """By default the config's only one."""
         if given or self.address:
             return given
-        from secondtake_cli.request_file import only_task
-        from secondtake_core.config import load_config
-
         return only_task(load_config(self.config, check_tasks=False))
 
 
@@ -87,11 +87,6 @@ async def _running(address: str, token: str, tls: Tls | None) -> AsyncIterator[C
 
 @asynccontextmanager
 async def _started(path: Path) -> AsyncIterator[Console]:
-    from secondtake_cli.progress import log_only_errors
-    from secondtake_cli.stack import own_stack
-    from secondtake_core.config import load_config
-    from secondtake_core.security import Role
-
     log_only_errors()
     async with (
         own_stack(path, load_config(path), Role.operator) as (address, token),
@@ -102,10 +97,6 @@ async def _started(path: Path) -> AsyncIterator[Console]:
 
 @asynccontextmanager
 async def _here(path: Path) -> AsyncIterator[Console]:
-    from secondtake_cli.progress import log_only_errors
-    from secondtake_console.console import open_console
-    from secondtake_core.config import load_config
-
     log_only_errors()
     async with open_console(load_config(path, check_tasks=False)) as console:
         yield console

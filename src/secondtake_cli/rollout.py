@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING
 
 from rich.console import Console
 
@@ -15,9 +14,7 @@ from secondtake_cli.golden import run_to_the_end
 from secondtake_cli.operating import Target
 from secondtake_cli.show import plain, table_of
 from secondtake_core.wording import side_by_side, stage_of
-
-if TYPE_CHECKING:
-    from secondtake_console.console import Console as Served
+lazy from secondtake_console.console import Console as Served
 
 
 class Rollout(Target):

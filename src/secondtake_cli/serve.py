@@ -15,6 +15,15 @@ from secondtake_core.rpc.server import check_address, serving
 from secondtake_core.security import Role, Security
 from secondtake_core.telemetry import configure_logs
 from secondtake_core.web import serving_http, with_metrics
+lazy from secondtake_cli.stack import security_for_up, stack, with_embedded_if_keyless
+lazy from secondtake_console.console import open_console
+lazy from secondtake_console.service import console_services
+lazy from secondtake_console.web.site import serve_pages
+lazy from secondtake_generator.service import serve_generator
+lazy from secondtake_judge.service import serve_judge
+lazy from secondtake_router.assembly import open_router
+lazy from secondtake_router.front.server import serve_front
+lazy from secondtake_router.service import router_service
 
 # Longer than clients take to reconnect to the replica that was restarted just before this one.
 _SECONDS_BEFORE_A_DRAIN = 1.5
@@ -35,8 +44,6 @@ class Wiring:
 
 
 def run_up(path: Path, host: str, port: int, console_port: int, http_port: int | None, as_json: bool) -> None:
-    from secondtake_cli.stack import security_for_up, stack, with_embedded_if_keyless
-
     config = load_config(path)
     security = security_for_up(config)
     # Before a model is loaded for nothing.
@@ -64,12 +71,7 @@ async def _one(
     async with AsyncExitStack() as exits:
         if wiring.metrics_port is not None:
             servers["metrics"] = serving_http(with_metrics(web.Application()), host, wiring.metrics_port, security)
-        # Each service imports only its own libraries.
         if service == "router":
-            from secondtake_router.assembly import open_router
-            from secondtake_router.front.server import serve_front
-            from secondtake_router.service import router_service
-
             desk, trials = await exits.enter_async_context(
                 open_router(config, path, wiring.generator, wiring.judge, security)
             )
@@ -77,18 +79,10 @@ async def _one(
             if wiring.http_port is not None:
                 servers["http"] = serve_front(desk, host, wiring.http_port, security)
         elif service == "generator":
-            from secondtake_generator.service import serve_generator
-
             servers[service] = serve_generator(config, host, port, security)
         elif service == "judge":
-            from secondtake_judge.service import serve_judge
-
             servers[service] = serve_judge(config, host, port, security)
         else:
-            from secondtake_console.console import open_console
-            from secondtake_console.service import console_services
-            from secondtake_console.web.site import serve_pages
-
             console = await exits.enter_async_context(open_console(config))
             await exits.enter_async_context(console.working_with(wiring.router, wiring.judge, security))
             servers[service] = serving(console_services(console), host, port, security)

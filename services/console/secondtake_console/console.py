@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from secondtake_console.books import Books
 from secondtake_console.monitoring import Monitoring
@@ -11,11 +10,9 @@ from secondtake_console.peers import Peers
 from secondtake_core.config import Config
 from secondtake_core.security import Security
 from secondtake_core.store.database import Database
-
-if TYPE_CHECKING:
-    from secondtake_console.failures.queue import Queue
-    from secondtake_console.golden.sets import Golden
-    from secondtake_console.rollouts import Rollouts
+lazy from secondtake_console.failures.queue import Queue
+lazy from secondtake_console.golden.sets import Golden
+lazy from secondtake_console.rollouts import Rollouts
 
 
 class Console:
@@ -31,20 +28,14 @@ class Console:
 
     @cached_property
     def failures(self) -> Queue:
-        from secondtake_console.failures.queue import Queue
-
         return Queue(self.books, self._peers)
 
     @cached_property
     def golden(self) -> Golden:
-        from secondtake_console.golden.sets import Golden
-
         return Golden(self.books, self._peers)
 
     @cached_property
     def rollouts(self) -> Rollouts:
-        from secondtake_console.rollouts import Rollouts
-
         return Rollouts(self.books, self._peers)
 
     @asynccontextmanager

@@ -12,6 +12,7 @@ import structlog
 from secondtake_core.config import Config
 from secondtake_core.errors import SetupError
 from secondtake_core.providers.models import key_problem
+lazy from secondtake_core.providers.openai_chat import openai_client
 
 log = structlog.get_logger()
 
@@ -58,8 +59,6 @@ class Embedder:
 
     @cached_property
     def _client(self) -> Any:
-        from secondtake_core.providers.openai_chat import openai_client
-
         return openai_client(self._config)
 
     async def aclose(self) -> None:

@@ -1,7 +1,6 @@
 """Telling the outside of each live answer: Prometheus always, and an OpenTelemetry receiver if there is one."""
 
 import os
-from typing import TYPE_CHECKING
 
 from prometheus_client import Counter, Histogram
 
@@ -10,9 +9,7 @@ from secondtake_core.metrics import SECONDS
 from secondtake_core.names import SOURCES, VERDICTS
 from secondtake_core.store.record import Record
 from secondtake_router.trace_ids import TraceIds
-
-if TYPE_CHECKING:
-    from secondtake_router.export import Export
+lazy from secondtake_router.export import Export
 
 _ENDPOINT_VARIABLES = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
 
@@ -25,9 +22,7 @@ class Reports:
     def __init__(self, config: Config) -> None:
         self._export: Export | None = None
         if config.traces.endpoint or any(map(os.environ.get, _ENDPOINT_VARIABLES)):
-            from secondtake_router import export
-
-            self._export = export.Export(config)
+            self._export = Export(config)
 
     @property
     def exports(self) -> bool:

@@ -26,6 +26,7 @@ from secondtake_core.names import METHODS
 from secondtake_core.usage import total_usage
 from secondtake_core.versions import resolve
 from secondtake_core.wording import in_unit
+lazy from secondtake_console.console import open_console
 
 
 @dataclass(frozen=True)
@@ -79,8 +80,6 @@ def _gathered(options: Options, config: Config | None, task: Task) -> tuple[list
 
 
 async def _thumbs(config: Config, task: str, criterion: str) -> list[Labelled]:
-    from secondtake_console.console import open_console
-
     async with open_console(config) as console:
         return await console.books.read(partial(labelled.from_feedback, task=task, criterion=criterion))
 

@@ -20,6 +20,7 @@ from secondtake_core.config import Config
 from secondtake_core.criteria import RELEVANCE, needs_rubric
 from secondtake_core.security import Role, Security
 from secondtake_judge import overlap
+lazy from secondtake_judge.service import serve_judge
 
 _SECONDS_A_ROW = 600
 # A judge that fails this many before it scores one is not going to.
@@ -58,8 +59,6 @@ async def by_judge(
 
     async with AsyncExitStack() as exits:
         if isinstance(judge, Config):
-            from secondtake_judge.service import serve_judge
-
             log_only_errors()
             security = Security.for_one_command(judge)
             judge = await exits.enter_async_context(serve_judge(judge, "127.0.0.1", 0, security))

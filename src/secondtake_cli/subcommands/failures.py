@@ -14,6 +14,7 @@ from secondtake_cli.options import (
     FirstDay,
     LastDay,
 )
+lazy from secondtake_cli.failures import Failures
 
 app = typer.Typer(help="Answers that failed, grouped by what they ask.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -34,8 +35,6 @@ def list_groups(
     as_json: AsJson = False,
 ) -> None:
     """Show the groups that failed most: the week's work list."""
-    from secondtake_cli.failures import Failures
-
     Failures(config, address, as_json).top(task, first_day, last_day, state, cause, limit)
 
 
@@ -47,8 +46,6 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Show a group's latest failures, and what users said."""
-    from secondtake_cli.failures import Failures
-
     Failures(config, address, as_json).show(group)
 
 
@@ -62,8 +59,6 @@ def mark(
     as_json: AsJson = False,
 ) -> None:
     """Set a group's state, or correct its cause."""
-    from secondtake_cli.failures import Failures
-
     Failures(config, address, as_json).mark(group, state, cause)
 
 
@@ -77,8 +72,6 @@ def causes(
     as_json: AsJson = False,
 ) -> None:
     """Show each cause's share, and its change from the week before."""
-    from secondtake_cli.failures import Failures
-
     Failures(config, address, as_json).causes(task, first_day, last_day)
 
 
@@ -89,8 +82,6 @@ def classify(
     as_json: AsJson = False,
 ) -> None:
     """Have the judge find causes now. A running console does so by itself."""
-    from secondtake_cli.failures import Failures
-
     Failures(config, address, as_json).classify()
 
 
@@ -106,6 +97,4 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write the open questions that no document answers, for whoever writes the content."""
-    from secondtake_cli.failures import Failures
-
     Failures(config, address, as_json).export(file, task, first_day, last_day, cause)

@@ -12,6 +12,8 @@ from secondtake_cli.options import (
     ConsoleAddress,
     OneTask,
 )
+lazy from secondtake.v1.golden_pb2 import AddCaseRequest, Expected
+lazy from secondtake_cli.golden import Golden
 
 app = typer.Typer(
     help="Each task's golden set, and runs of versions against it.", no_args_is_help=True, rich_markup_mode=None
@@ -36,9 +38,6 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Make a case of a failure, with what is expected of its answer."""
-    from secondtake.v1.golden_pb2 import AddCaseRequest, Expected
-    from secondtake_cli.golden import Golden
-
     expected = Expected(
         reference=reference,
         must=must,
@@ -62,8 +61,6 @@ def import_file(
     as_json: AsJson = False,
 ) -> None:
     """Add a file's cases, and overwrite those with the same ids."""
-    from secondtake_cli.golden import Golden
-
     Golden(config, address, as_json).import_file(task, file, replace)
 
 
@@ -78,8 +75,6 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write the set to a file."""
-    from secondtake_cli.golden import Golden
-
     Golden(config, address, as_json).export(task, file)
 
 
@@ -91,8 +86,6 @@ def list_cases(
     as_json: AsJson = False,
 ) -> None:
     """Show the set's cases."""
-    from secondtake_cli.golden import Golden
-
     Golden(config, address, as_json).cases(task)
 
 
@@ -105,8 +98,6 @@ def remove(
     as_json: AsJson = False,
 ) -> None:
     """Take a case out of the set."""
-    from secondtake_cli.golden import Golden
-
     Golden(config, address, as_json).remove(task, case_id)
 
 
@@ -120,8 +111,6 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Put a version through the set, with no cache. An interrupted run is resumed."""
-    from secondtake_cli.golden import Golden
-
     Golden(config, address, as_json).run(task, version, "", fresh)
 
 
@@ -138,8 +127,6 @@ def gate(
     as_json: AsJson = False,
 ) -> None:
     """Compare two versions case by case. Exits with 1 if a case is broken or could not be judged."""
-    from secondtake_cli.golden import Golden
-
     passed = Golden(config, address, as_json).run(task, version, base or "live", fresh, junit, markdown)
     raise typer.Exit(0 if passed else 1)
 
@@ -152,8 +139,6 @@ def runs(
     as_json: AsJson = False,
 ) -> None:
     """List the runs so far."""
-    from secondtake_cli.golden import Golden
-
     Golden(config, address, as_json).runs(task)
 
 
@@ -165,6 +150,4 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Show a run again."""
-    from secondtake_cli.golden import Golden
-
     Golden(config, address, as_json).show(run)

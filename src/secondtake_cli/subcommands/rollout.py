@@ -12,6 +12,7 @@ from secondtake_cli.options import (
     ConsoleAddress,
     OneTask,
 )
+lazy from secondtake_cli.rollout import Rollout
 
 app = typer.Typer(
     help="Bring a task's candidate to its callers: gate, shadow, canary, all.",
@@ -32,8 +33,6 @@ def start(
     as_json: AsJson = False,
 ) -> None:
     """Run the golden gate, unless it has just passed, and begin with shadow."""
-    from secondtake_cli.rollout import Rollout
-
     raise typer.Exit(0 if Rollout(config, address, as_json).start(task, shadow / 100, skip_gate) else 1)
 
 
@@ -45,8 +44,6 @@ def status(
     as_json: AsJson = False,
 ) -> None:
     """Show each task's latest rollout, old against new."""
-    from secondtake_cli.rollout import Rollout
-
     Rollout(config, address, as_json).status(task)
 
 
@@ -61,8 +58,6 @@ def advance(
     as_json: AsJson = False,
 ) -> None:
     """Go on to the next stage: 5%, 25%, 50% of users, then all."""
-    from secondtake_cli.rollout import Rollout
-
     Rollout(config, address, as_json).advance(task, force)
 
 
@@ -75,6 +70,4 @@ def abort(
     as_json: AsJson = False,
 ) -> None:
     """Give all traffic back to the base version."""
-    from secondtake_cli.rollout import Rollout
-
     Rollout(config, address, as_json).abort(task, reason)

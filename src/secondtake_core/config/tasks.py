@@ -18,6 +18,8 @@ from secondtake.v1.task_pb2 import PICK_PASSING_FIRST, PICK_WEIGHTED, CachePolic
 from secondtake_core import criteria
 from secondtake_core.config.guards import LimitsConfig, PrivacyConfig, RuleConfig, guard_policy
 from secondtake_core.config.section import Seconds, Section, Text
+lazy from secondtake_core.guards.policy import Policy
+lazy from secondtake_core.steps import check_steps
 
 UNCHECKED_TASKS = "unchecked tasks"
 ModelNames = Annotated[list[str], Field(min_length=1)]
@@ -157,9 +159,6 @@ class TaskConfig(Section):
         if info.context == UNCHECKED_TASKS:
             return self
         # Jinja and the guards' tables are slow to import, and a command that only reads records needs neither.
-        from secondtake_core.guards.policy import Policy
-        from secondtake_core.steps import check_steps
-
         check_steps([step.resolved(self.models) for step in self.steps])
         Policy(guard_policy(self.guards, self.limits, self.privacy))
         return self

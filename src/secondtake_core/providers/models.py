@@ -13,6 +13,10 @@ from secondtake_core.providers.breaker import Breaker
 from secondtake_core.providers.hedge import Hedges
 from secondtake_core.providers.limiter import Limiter
 from secondtake_core.providers.provider import Provider
+lazy from secondtake_core.providers.anthropic_messages import AnthropicMessages
+lazy from secondtake_core.providers.embedded import Embedded
+lazy from secondtake_core.providers.openai_chat import OpenAIChat
+lazy from secondtake_core.providers.shared_limit import SharedLimiter
 
 Limiters = dict[str, Limiter]
 
@@ -23,10 +27,9 @@ def limiters_for(config: Config) -> Limiters:
     if not (config.redis and limited):
         return {name: Limiter(one.rpm, one.tpm) for name, one in limited.items()}
     try:
-        from secondtake_core.providers.shared_limit import SharedLimiter
+        return {name: SharedLimiter(one.rpm, one.tpm, config.redis, name) for name, one in limited.items()}
     except ImportError:
         raise SetupError("redis: needs Secondtake's `redis` extra") from None
-    return {name: SharedLimiter(one.rpm, one.tpm, config.redis, name) for name, one in limited.items()}
 
 
 @dataclass
@@ -109,13 +112,7 @@ def key_problem(model: ModelConfig) -> str | None:
 def _provider(config: ModelConfig) -> Provider:
     # Each SDK takes up to a second to import, so only those in use are.
     if config.provider == "openai":
-        from secondtake_core.providers.openai_chat import OpenAIChat
-
         return OpenAIChat(config)
     if config.provider == "anthropic":
-        from secondtake_core.providers.anthropic_messages import AnthropicMessages
-
         return AnthropicMessages(config)
-    from secondtake_core.providers.embedded import Embedded
-
     return Embedded(config)

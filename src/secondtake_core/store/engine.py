@@ -10,6 +10,9 @@ from pathlib import Path
 from typing import Any, cast
 
 import sqlalchemy as sa
+lazy import alembic.command
+lazy import alembic.config
+lazy import alembic.util
 
 from secondtake_core.errors import SetupError
 
@@ -55,10 +58,6 @@ def _is_current(connection: sa.Connection) -> bool:
 
 def _migrated(connection: sa.Connection) -> bool:
     # Alembic takes longer to import than most commands take to run.
-    import alembic.command
-    import alembic.config
-    import alembic.util
-
     config = alembic.config.Config(attributes={"connection": connection})
     config.set_main_option("script_location", f"{__package__}:migrations")
     try:

@@ -23,6 +23,7 @@ from secondtake_router.peers import Peers
 from secondtake_router.run import Run
 from secondtake_router.search import found
 from secondtake_router.search.outside import Outside
+lazy from secondtake_router.search.folder import Folder
 
 
 class Search(Protocol):
@@ -153,9 +154,6 @@ class Retrieval:
     def _search_of(self, task: Task) -> Search:
         key = task.retrieval.folder or (task.name, task.retrieval.address, task.retrieval.tls)
         if key not in self._searches and isinstance(key, str):
-            # NumPy is slow to import, and only this needs it.
-            from secondtake_router.search.folder import Folder
-
             self._searches[key] = Folder(self._config.path_of(key))
         elif key not in self._searches:
             self._searches[key] = Outside(task, self._database, self._keyed_hash)
