@@ -46,7 +46,7 @@ def chosen_database(request, monkeypatch, no_settings_from_outside):
 
 @pytest.fixture
 async def sim():
-    simulator = Sim()
+    simulator = Sim(keep=20_000)
     async with simulator.serving() as simulator.url:
         yield simulator
 

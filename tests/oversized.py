@@ -62,5 +62,5 @@ def requests():
 def bodies():
     """For the HTTP front, each with its status too."""
     yield "a body of 65 MB", io.BytesIO(bytes(65 * 2**20)), 413, "64 MB"
-    yield "a deep body", io.BytesIO(b"[" * 10_000), 400, "64 levels"
+    yield "a deep body", io.BytesIO(b"[" * 10_000 + b"]" * 10_000), 400, "64 levels"
     yield "a body of 20 million lists", io.BytesIO(b"[" + b"[]," * 20_000_000), 400, "500,000"
