@@ -7,6 +7,9 @@ PROTOC = $(BIN)/python -m grpc_tools.protoc -I protos \
 	--plugin=protoc-gen-mypy=$(BIN)/protoc-gen-mypy --plugin=protoc-gen-mypy_grpc=$(BIN)/protoc-gen-mypy_grpc \
 	--python_out=$(1) --grpc_python_out=$(1) --mypy_out=quiet:$(1) --mypy_grpc_out=quiet:$(1) protos/secondtake/v1/*.proto
 
+# Or each process of a test or a benchmark compiles the sources anew, which an installed package never does.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: install demo demo-console test test-cluster test-node lint protos release-protos interop bench bench-console bench-grouping bench-guards bench-limits bench-overlap bench-rollouts bench-similar bench-sizes drill lock
 
 $(BIN)/python:

@@ -71,7 +71,8 @@ async def fill(bench: Rig, config: Path, database: Path) -> None:
         connection.row_factory = sqlite3.Row
         connection.executescript("PRAGMA synchronous=OFF; PRAGMA cache_size=-1000000")
         records = [dict(row) for row in connection.execute("SELECT * FROM answers ORDER BY id")]
-        connection.executescript("DELETE FROM turns; DELETE FROM totals; DELETE FROM uncounted; DELETE FROM answers")
+        for table in ("failures", "turns", "totals", "uncounted", "answers"):
+            connection.execute(f"DELETE FROM {table}")
         insert = f"INSERT INTO answers VALUES ({', '.join(f':{name}' for name in records[0])})"
         connection.executemany(insert, copies(records, time.time()))
         connection.execute("INSERT INTO uncounted (answer_id) SELECT id FROM answers ORDER BY id")
@@ -101,6 +102,7 @@ async def serve_answers(address: str, times: list[float]) -> None:
 async def measure(bench: Rig, config: Path, ready: dict[str, str]) -> float:
     first = datetime.now(UTC).date() - timedelta(30)
     month = f"first_day={first}"
+    groups = (await command(bench, "failures", "list", "--config", config))["groups"]
 
     async def get(path: str) -> None:
         async with http.get(ready["console"] + path) as response:
@@ -118,7 +120,7 @@ async def measure(bench: Rig, config: Path, ready: dict[str, str]) -> float:
         "Answers, a search that finds none": f"/answers?{month}&search=기숙사 case zebra",
         "Failures, 7 days": "/failures",
         "Failures, 31 days": f"/failures?{month}",
-        "A group of failures": "/failures/1",
+        "The largest group of failures": f"/failures/{groups[0]['id']}",
         "Trace": f"/answers/{ANSWERS // 2}",
         "Session": f"/sessions/{ANSWERS // 2 // 3 * 3 + 1}",
     }

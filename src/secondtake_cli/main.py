@@ -304,3 +304,6 @@ def main() -> None:
             raise
         print("error:", *str(error).split(), file=sys.stderr)
         sys.exit(1)
+    finally:
+        # Or the interpreter walks all that was imported once more, as it exits.
+        gc.freeze()
