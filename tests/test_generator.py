@@ -11,7 +11,7 @@ from PIL import Image
 
 from harness import CLAUDE, GPT, image_bytes, writes
 from secondtake import InvalidRequest, NoOutput, Verdict
-from secondtake.v1.generator_pb2 import GenerateRequest
+from secondtake.v1.generator_pb2 import GenerateRequest, WriteRequest
 from secondtake.v1.generator_pb2_grpc import GeneratorServiceStub
 
 SCHEMA = {
@@ -205,6 +205,10 @@ async def test_the_generator_can_be_called_alone_but_its_templates_are_sandboxed
         sim.script(*writes("Because."))
         [take] = await generate("{{ question }}")
         assert (take.steps[0].instruction, take.steps[0].output) == ("Why?", "Because.")
+        sim.script({"status": 400})
+        request = WriteRequest(request={"steps": [{"name": "one", "prompt": "Why?"}]})
+        refused = (await GeneratorServiceStub(channel).Write(request)).take
+        assert (list(refused.steps), "400" in refused.problem) == ([], True)
         for prompt in ("{{ question.__class__.__mro__ }}", "{{ oops"):
             with pytest.raises(grpc.aio.AioRpcError) as raised:
                 await generate(prompt)

@@ -30,6 +30,7 @@ _OPTIONS: list[tuple[str, int | str]] = [
     ("grpc.max_reconnect_backoff_ms", 1_000),
     # Otherwise a new channel inherits the backoff of an older one to the same address.
     ("grpc.use_local_subchannel_pool", 1),
+    ("grpc.enable_channelz", 0),
     # `https_proxy` is set for reaching providers; the services are neighbours.
     ("grpc.enable_http_proxy", 0),
 ]

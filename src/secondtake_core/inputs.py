@@ -36,11 +36,10 @@ def check_counts(holder: Inputs | AnswerRequest) -> None:
 
 
 def parsed_json(field: str, text: str | bytes) -> Any:
-    too_deep = InvalidRequest(field, f"is nested deeper than the limit of {_DEEPEST_JSON} levels", "TOO_DEEP")
     try:
         value = msgspec.json.decode(text)
     except RecursionError:
-        raise too_deep from None
+        raise _too_deep(field) from None
     except (msgspec.DecodeError, UnicodeError) as error:
         raise InvalidRequest(field, f"not valid JSON: {error}", "INVALID_JSON") from None
     level = [value]
@@ -50,7 +49,11 @@ def parsed_json(field: str, text: str | bytes) -> Any:
         ):
             return value
         level = [item for nest in nests for item in nest]
-    raise too_deep
+    raise _too_deep(field)
+
+
+def _too_deep(field: str) -> InvalidRequest:
+    return InvalidRequest(field, f"is nested deeper than the limit of {_DEEPEST_JSON} levels", "TOO_DEEP")
 
 
 def inputs_of(request: AnswerRequest) -> Inputs:

@@ -31,7 +31,7 @@ def console_services(console: Console) -> list[Service]:
 def _service(part: object, contract: FileDescriptor, add: Callable[..., None]) -> Service:
     def handler(name: str) -> Callable[[Message, Context], Awaitable[Any]]:
         async def handle(request: Message, context: Context) -> Any:
-            async with handling(context, "console", ""):
+            with handling(context, "console", ""):
                 return await getattr(part, name)(request)
 
         return handle

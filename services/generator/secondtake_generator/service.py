@@ -16,6 +16,8 @@ from secondtake.v1.generator_pb2 import (
     PrepareResponse,
     RerankRequest,
     RerankResponse,
+    WriteRequest,
+    WriteResponse,
 )
 from secondtake.v1.guards_pb2 import GuardPolicy
 from secondtake.v1.inputs_pb2 import Inputs
@@ -57,34 +59,41 @@ class Generator(generator_pb2_grpc.GeneratorServiceServicer):
         def news() -> list[GenerateResponse]:
             return [GenerateResponse(**event) for event in sent.catch_up(live.cleared())]
 
-        async with handling(context, "generator", request.request_id):
-            with self._capacity.taken(request.background):
-                work = generate(request, self._models, deadline_of(context), live)
-                take = await (relay(work, live.changed, news, context, _MERGE_SECONDS) if request.live else work)
-            self._report(take)
-            log.info("written", steps=len(take.steps), attempts=len(take.attempts))
+        with handling(context, "generator", request.request_id):
+            work = self._take(request, context, live)
+            take = await relay(work, live.changed, news, context, _MERGE_SECONDS)
             # The take goes first even so: earlier steps were paid for.
             await context.write(GenerateResponse(take=take))
             raise_if_rejected(take)
 
+    async def Write(self, request: WriteRequest, context: Context) -> WriteResponse:
+        with handling(context, "generator", request.request.request_id):
+            return WriteResponse(take=await self._take(request.request, context, LiveText()))
+
+    async def _take(self, request: GenerateRequest, context: Context, live: LiveText) -> Take:
+        with self._capacity.taken(request.background):
+            take = await generate(request, self._models, deadline_of(context), live)
+        self._report(take)
+        log.info("written", steps=len(take.steps), attempts=len(take.attempts))
+        return take
+
     async def Prepare(self, request: PrepareRequest, context: Context) -> PrepareResponse:
-        async with handling(context, "generator", request.request.request_id):
+        with handling(context, "generator", request.request.request_id):
             with self._capacity.taken(request.request.background):
                 response = await prepare(request, self._models, deadline_of(context))
             self._report(response.take)
             return response
 
     async def Rerank(self, request: RerankRequest, context: Context) -> RerankResponse:
-        async with handling(context, "generator", request.request_id):
-            with self._capacity.taken(background=False):
-                return RerankResponse(scores=await self._rerankers.scores(request))
+        with handling(context, "generator", request.request_id), self._capacity.taken(background=False):
+            return RerankResponse(scores=await self._rerankers.scores(request))
 
     def _report(self, take: Take) -> None:
         take.open_breakers.extend(self._models.open_breakers("generator"))
         metrics.count_attempts("generator", take.attempts)
 
     async def Embed(self, request: EmbedRequest, context: Context) -> EmbedResponse:
-        async with handling(context, "generator", request.request_id):
+        with handling(context, "generator", request.request_id):
             inputs = Inputs(question=request.text)
             enter(inputs, policy_of(GuardPolicy()))
             return EmbedResponse(vector=await self._embedder.vector(inputs.question), model=self._embedder.model)

@@ -40,7 +40,7 @@ class Judge(judge_pb2_grpc.JudgeServiceServicer):
         self._settings = settings
 
     async def Score(self, request: ScoreRequest, context: Context) -> ScoreResponse:
-        async with handling(context, "judge", request.request_id):
+        with handling(context, "judge", request.request_id):
             with self._capacity.taken(request.background):
                 response = await score(request, self._models, self._settings, deadline_of(context))
             response.open_breakers.extend(self._models.open_breakers("judge"))
@@ -49,7 +49,7 @@ class Judge(judge_pb2_grpc.JudgeServiceServicer):
             return response
 
     async def WriteRubric(self, request: WriteRubricRequest, context: Context) -> WriteRubricResponse:
-        async with handling(context, "judge", request.request_id):
+        with handling(context, "judge", request.request_id):
             [criterion] = checked_criteria([request.criterion])
             if self._settings.method == "overlap":
                 return WriteRubricResponse(problem=_NO_MODEL)
@@ -63,7 +63,7 @@ class Judge(judge_pb2_grpc.JudgeServiceServicer):
             return WriteRubricResponse(rubric=rubric, attempts=work.attempts)
 
     async def Classify(self, request: ClassifyRequest, context: Context) -> ClassifyResponse:
-        async with handling(context, "judge", request.request_id):
+        with handling(context, "judge", request.request_id):
             if self._settings.method == "overlap":
                 return ClassifyResponse(problem=_NO_MODEL)
             work = Work(self._settings, deadline_of(context), [], criterion="cause", background=True, kind="cause")

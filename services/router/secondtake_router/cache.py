@@ -2,13 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
-
-import sqlalchemy as sa
 
 from secondtake import Unavailable
 from secondtake.v1.generator_pb2 import EmbedRequest
@@ -21,6 +19,7 @@ from secondtake_core.stages import CACHE, timed
 from secondtake_core.store.database import Database
 from secondtake_router import cache_entries as entries
 from secondtake_router.cache_keys import is_personal
+from secondtake_router.grouped import Grouped
 from secondtake_router.peers import Peers
 from secondtake_router.run import Run
 from secondtake_router.search.retrieval import Retrieval
@@ -38,6 +37,9 @@ class Cache:
         self._most_entries = config.cache_entries
         self._database = database
         self._peers = peers
+        self._exact = Grouped[tuple[str, float], entries.Entry | None](
+            lambda wanted: database.promptly(partial(entries.each_exact, wanted=wanted))
+        )
         self._in_flight: dict[str, tuple[Run, asyncio.Future[entries.Entry | None]]] = {}
         self._chores: set[asyncio.Task[None]] = set()
         # So that the first entry also clears out what expired while the router was down.
@@ -61,9 +63,7 @@ class Cache:
                 entry = flight[1].result()
                 return await self._reused(run, SOURCE_CACHE, entry) if entry else None
         self._in_flight.setdefault(key, (run, asyncio.Future()))
-        return await self._look_up(
-            run, SOURCE_CACHE, partial(entries.exact, key=key, max_age=run.task.cache.ttl_seconds)
-        )
+        return await self._look_up(run, SOURCE_CACHE, self._exact.result((key, run.task.cache.ttl_seconds)))
 
     async def in_an_outage(self, run: Run) -> Take | None:
         """An expired answer to the same request, or else one to a similar question."""
@@ -71,11 +71,11 @@ class Cache:
         if keys is None:
             return None
         age = max(policy.ttl_seconds, policy.stale_seconds)
-        take = await self._look_up(run, SOURCE_STALE, partial(entries.exact, key=keys.exact, max_age=age))
+        take = await self._look_up(run, SOURCE_STALE, self._exact.result((keys.exact, age)))
         if take or not (family := keys.family):
             return take
         by_wording = partial(entries.same_wording, family=family, wording=keys.wording, max_age=age)
-        take = await self._look_up(run, SOURCE_SIMILAR, by_wording)
+        take = await self._look_up(run, SOURCE_SIMILAR, self._database.promptly(by_wording))
         if take or not policy.by_embeddings:
             return take
         embedded = await self._peers.embed(_question(run), min(_EMBED_SECONDS_IN_AN_OUTAGE, run.deadline.left))
@@ -88,7 +88,7 @@ class Cache:
             threshold=self._threshold,
             max_age=age,
         )
-        return await self._look_up(run, SOURCE_SIMILAR, nearest) if embedded.vector else None
+        return await self._look_up(run, SOURCE_SIMILAR, self._database.promptly(nearest)) if embedded.vector else None
 
     def entry_for(self, run: Run, chosen: Take) -> dict[str, Any] | None:
         """The row to commit with the run's record, if its answer is one to keep."""
@@ -147,6 +147,7 @@ class Cache:
         for chore in self._chores:
             chore.cancel()
         await asyncio.gather(*self._chores, return_exceptions=True)
+        await self._exact.aclose()
 
     async def _after_adding(self, key: str, question: EmbedRequest | None, prune: bool) -> None:
         with suppress(Unavailable):
@@ -155,11 +156,9 @@ class Cache:
             if question and (made := await self._peers.embed(question, _EMBED_SECONDS)).vector:
                 await self._database.run(partial(entries.set_vector, key=key, vector=made.vector, model=made.model))
 
-    async def _look_up(
-        self, run: Run, source: Source.ValueType, query: Callable[[sa.Connection], entries.Entry | None]
-    ) -> Take | None:
+    async def _look_up(self, run: Run, source: Source.ValueType, found: Awaitable[entries.Entry | None]) -> Take | None:
         try:
-            entry = await self._database.promptly(query)
+            entry = await found
         except Unavailable:
             return None
         return await self._reused(run, source, entry) if entry else None

@@ -15,10 +15,9 @@ from secondtake_core.text.questions import is_close
 # The most recent entries of a family that are compared with a question's vector.
 _MOST_COMPARED = 2000
 
-_EXACT = sa.select(cache.c.key, cache.c.take, cache.c.retrieved).where(
-    cache.c.key == sa.bindparam("key"), cache.c.created > sa.bindparam("since")
-)
-_REPLACED = sa.delete(cache).where(cache.c.key.in_(sa.bindparam("keys", expanding=True)))
+_OF_KEYS = cache.c.key.in_(sa.bindparam("keys", expanding=True))
+_EXACT = sa.select(cache.c.key, cache.c.take, cache.c.retrieved, cache.c.created).where(_OF_KEYS)
+_REPLACED = sa.delete(cache).where(_OF_KEYS)
 
 
 class Entry(NamedTuple):
@@ -28,8 +27,16 @@ class Entry(NamedTuple):
 
 
 def exact(connection: sa.Connection, key: str, max_age: float) -> Entry | None:
-    row = connection.execute(_EXACT, {"key": key, "since": time.time() - max_age}).first()
-    return Entry(*row) if row else None
+    return each_exact(connection, [(key, max_age)])[0]
+
+
+def each_exact(connection: sa.Connection, wanted: Sequence[tuple[str, float]]) -> list[Entry | None]:
+    """For keys, each with the greatest age that will do."""
+    rows = {row.key: row for row in connection.execute(_EXACT, {"keys": [key for key, _ in wanted]})}
+    return [
+        Entry(key, row.take, row.retrieved) if (row := rows.get(key)) and row.created > time.time() - max_age else None
+        for key, max_age in wanted
+    ]
 
 
 def _of_family(family: str, max_age: float, *columns: sa.Column[Any]) -> sa.Select[Any]:

@@ -15,6 +15,7 @@ from secondtake.v1.generator_pb2 import (
     PrepareResponse,
     RerankRequest,
     RerankResponse,
+    WriteRequest,
 )
 from secondtake.v1.generator_pb2_grpc import GeneratorServiceStub
 from secondtake.v1.judge_pb2 import ScoreRequest, ScoreResponse, WriteRubricRequest, WriteRubricResponse
@@ -39,7 +40,11 @@ class Peers:
     async def generate(self, request: GenerateRequest, deadline: Deadline, show: Callable[[str], None]) -> Take:
         """`show` gets the whole of a live request's text so far, each time that it changes."""
 
-        async def call() -> Take:
+        async def whole() -> Take:
+            write = self._generator.Write
+            return (await write(WriteRequest(request=request), timeout=deadline.left, metadata=self._metadata)).take
+
+        async def live() -> Take:
             events = self._generator.Generate(request, timeout=deadline.left, metadata=self._metadata)
             takes, text = [], ""
             try:
@@ -55,7 +60,7 @@ class Peers:
                     raise
             return takes[-1]
 
-        return await _retried("generator", call)
+        return await _retried("generator", live if request.live else whole)
 
     async def prepare(self, request: PrepareRequest, deadline: Deadline) -> PrepareResponse:
         prepare = self._generator.Prepare

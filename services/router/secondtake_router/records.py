@@ -1,6 +1,5 @@
 """Storing answers and finding them again."""
 
-import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -15,12 +14,11 @@ from secondtake_core.store.record import Record, find_record
 from secondtake_core.versions import Version, stored_version
 from secondtake_router import cache_entries
 from secondtake_router.answer_rows import Key, insert_runs, key_of, not_erased
+from secondtake_router.grouped import Grouped
 from secondtake_router.rows import Ending, row_of
 from secondtake_router.run import Run
 from secondtake_router.spool import Spool
 from secondtake_router.trace_ids import TraceIds
-
-_LARGEST_GROUP = 200
 
 
 @dataclass(frozen=True)
@@ -29,32 +27,30 @@ class _Waiting:
     version: Version
     trace_ids: TraceIds
     cache_entry: dict[str, Any] | None
-    # Resolves to whether the row got its standing, or to the error that kept it from being stored.
-    outcome: asyncio.Future[bool | Exception]
+
+    @classmethod
+    def of(
+        cls, run: Run, response: AnswerResponse, ending: Ending, cache_entry: dict[str, Any] | None = None
+    ) -> _Waiting:
+        return cls(row_of(run, response, ending), run.version, run.call.trace_ids, cache_entry)
 
 
 class Records:
-    """One task does all the writing, and commits together whatever came in during its last commit."""
-
     def __init__(self, database: Database, spool: Spool, stored: Callable[[Record, TraceIds], None]) -> None:
         """`stored` is told of each record once it is committed."""
         self._stored = stored
         self._spool = spool
         self._database = database
-        self._queue: asyncio.Queue[_Waiting] = asyncio.Queue()
         self._stored_versions: set[str] = set()
-        self._writer = asyncio.create_task(self._write_groups())
+        self._commits = Grouped(self._commit)
 
     async def add(self, run: Run, response: AnswerResponse, cache_entry: dict[str, Any] | None) -> bool:
         """Returns once the answer is committed: False when another router had answered this request first."""
-        outcome = await asyncio.shield(self._enqueue(run, response, "answered", cache_entry))
-        if isinstance(outcome, Exception):
-            raise outcome
-        return outcome
+        return await self._commits.result(_Waiting.of(run, response, "answered", cache_entry))
 
     def add_unanswered(self, run: Run, response: AnswerResponse, ending: Ending) -> None:
         """Records what was spent on a request whose caller gets no answer."""
-        self._enqueue(run, response, ending)
+        self._commits.add(_Waiting.of(run, response, ending))
 
     def check_room(self) -> None:
         """Before a request is worked on. Those in flight are stored even so, a little past the limit."""
@@ -72,33 +68,10 @@ class Records:
         return await self._spool.version(hash) or await self._database.promptly(partial(stored_version, hash=hash))
 
     async def aclose(self) -> None:
-        await self._queue.join()
-        self._writer.cancel()
-
-    def _enqueue(
-        self, run: Run, response: AnswerResponse, ending: Ending, cache_entry: dict[str, Any] | None = None
-    ) -> asyncio.Future[bool | Exception]:
-        waiting = _Waiting(
-            row_of(run, response, ending), run.version, run.call.trace_ids, cache_entry, asyncio.Future()
-        )
-        self._queue.put_nowait(waiting)
-        return waiting.outcome
-
-    async def _write_groups(self) -> None:
-        while True:
-            group = [await self._queue.get()]
-            while not self._queue.empty() and len(group) < _LARGEST_GROUP:
-                group.append(self._queue.get_nowait())
-            outcomes: list[bool | Exception]
-            try:
-                outcomes = [*await self._commit(group)]
-            except Exception as error:  # Whatever it is, the callers must hear of it and the writer must go on.
-                outcomes = [error] * len(group)
-            for waiting, outcome in zip(group, outcomes, strict=True):
-                waiting.outcome.set_result(outcome)
-                self._queue.task_done()
+        await self._commits.aclose()
 
     async def _commit(self, group: list[_Waiting]) -> list[bool]:
+        """Whether each row got its standing."""
         versions = {one.version.hash: one.version for one in group}
         new = [version for hash, version in versions.items() if hash not in self._stored_versions]
         rows = [waiting.row for waiting in group]

@@ -20,12 +20,12 @@ class Router(router_pb2_grpc.RouterServiceServicer):
         self._security = security
 
     async def Answer(self, request: pb.AnswerRequest, context: Context) -> pb.AnswerResponse:
-        async with handling(context, "router", request.request_id):
+        with handling(context, "router", request.request_id):
             return await self._answer(request, context, Audience())
 
     # The stubs know only handlers that yield, which gRPC does not close when their caller leaves.
     async def AnswerStream(self, request: pb.AnswerStreamRequest, context: Context) -> None:  # type: ignore[override]
-        async with handling(context, "router", request.request.request_id):
+        with handling(context, "router", request.request.request_id):
             audience = Audience(is_watching=True)
             answer = await relay(
                 self._answer(request.request, context, audience), audience.changed, audience.news, context
@@ -34,16 +34,16 @@ class Router(router_pb2_grpc.RouterServiceServicer):
                 await context.write(event)
 
     async def SubmitFeedback(self, request: pb.SubmitFeedbackRequest, context: Context) -> pb.SubmitFeedbackResponse:
-        async with handling(context, "router", request.request_id):
+        with handling(context, "router", request.request_id):
             await self._desk.submit_feedback(request, self._who(context))
             return pb.SubmitFeedbackResponse()
 
     async def DropCache(self, request: pb.DropCacheRequest, context: Context) -> pb.DropCacheResponse:
-        async with handling(context, "router", request.request_id):
+        with handling(context, "router", request.request_id):
             return pb.DropCacheResponse(dropped=await self._desk.drop_cache(request, self._who(context)))
 
     async def GetAnswer(self, request: pb.GetAnswerRequest, context: Context) -> pb.GetAnswerResponse:
-        async with handling(context, "router", request.request_id):
+        with handling(context, "router", request.request_id):
             return pb.GetAnswerResponse(answer=await self._desk.stored(request.request_id, self._who(context)))
 
     async def _answer(self, request: pb.AnswerRequest, context: Context, audience: Audience) -> pb.AnswerResponse:

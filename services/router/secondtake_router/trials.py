@@ -23,7 +23,7 @@ class Trials(trial_pb2_grpc.TrialServiceServicer):
         self._database = database
 
     async def GetVersions(self, request: pb.GetVersionsRequest, context: Context) -> pb.GetVersionsResponse:
-        async with handling(context, "router", ""):
+        with handling(context, "router", ""):
             await self._rollouts.look()
             written, candidate = self._written.current(request.task), self._written.candidate(request.task)
             live = self._rollouts.live(request.task)
@@ -34,7 +34,7 @@ class Trials(trial_pb2_grpc.TrialServiceServicer):
             )
 
     async def RunTrial(self, request: pb.RunTrialRequest, context: Context) -> pb.RunTrialResponse:
-        async with handling(context, "router", ""):
+        with handling(context, "router", ""):
             check_id("user_hash", request.user_hash)
             version = await self._database.run(partial(_version, request=request))
             answer, masked = await self._requests.trial(request.request, version, "golden", request.user_hash)

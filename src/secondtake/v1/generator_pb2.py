@@ -29,7 +29,7 @@ from secondtake.v1 import take_pb2 as secondtake_dot_v1_dot_take__pb2
 from secondtake.v1 import task_pb2 as secondtake_dot_v1_dot_task__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dsecondtake/v1/generator.proto\x12\rsecondtake.v1\x1a\x1asecondtake/v1/guards.proto\x1a\x1asecondtake/v1/inputs.proto\x1a\x1asecondtake/v1/stream.proto\x1a\x18secondtake/v1/take.proto\x1a\x18secondtake/v1/task.proto\"\x80\x02\n\x0fGenerateRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\"\n\x05steps\x18\x02 \x03(\x0b\x32\x13.secondtake.v1.Step\x12%\n\x06inputs\x18\x03 \x01(\x0b\x32\x15.secondtake.v1.Inputs\x12\x30\n\x10\x65\x61rlier_findings\x18\x04 \x03(\x0b\x32\x16.secondtake.v1.Finding\x12*\n\x06guards\x18\x05 \x01(\x0b\x32\x1a.secondtake.v1.GuardPolicy\x12\x0e\n\x06masked\x18\x06 \x01(\x08\x12\x12\n\nbackground\x18\x07 \x01(\x08\x12\x0c\n\x04live\x18\x08 \x01(\x08\"\x92\x01\n\x10GenerateResponse\x12#\n\x04take\x18\x01 \x01(\x0b\x32\x13.secondtake.v1.TakeH\x00\x12%\n\x05\x64\x65lta\x18\x02 \x01(\x0b\x32\x14.secondtake.v1.DeltaH\x00\x12)\n\x07restart\x18\x03 \x01(\x0b\x32\x16.secondtake.v1.RestartH\x00\x42\x07\n\x05\x65vent\"0\n\x0c\x45mbedRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\".\n\rEmbedResponse\x12\x0e\n\x06vector\x18\x01 \x03(\x02\x12\r\n\x05model\x18\x02 \x01(\t\"R\n\x0ePrepareRequest\x12/\n\x07request\x18\x01 \x01(\x0b\x32\x1e.secondtake.v1.GenerateRequest\x12\x0f\n\x07rewrite\x18\x02 \x01(\x08\"C\n\x0fPrepareResponse\x12\r\n\x05query\x18\x01 \x01(\t\x12!\n\x04take\x18\x02 \x01(\x0b\x32\x13.secondtake.v1.Take\"P\n\rRerankRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\r\n\x05query\x18\x03 \x01(\t\x12\r\n\x05texts\x18\x04 \x03(\t\" \n\x0eRerankResponse\x12\x0e\n\x06scores\x18\x01 \x03(\x01\x32\xb6\x02\n\x10GeneratorService\x12M\n\x08Generate\x12\x1e.secondtake.v1.GenerateRequest\x1a\x1f.secondtake.v1.GenerateResponse0\x01\x12H\n\x07Prepare\x12\x1d.secondtake.v1.PrepareRequest\x1a\x1e.secondtake.v1.PrepareResponse\x12\x45\n\x06Rerank\x12\x1c.secondtake.v1.RerankRequest\x1a\x1d.secondtake.v1.RerankResponse\x12\x42\n\x05\x45mbed\x12\x1b.secondtake.v1.EmbedRequest\x1a\x1c.secondtake.v1.EmbedResponseB1\n\x11\x64\x65v.secondtake.v1P\x01Z\x1asecondtake/v1;secondtakev1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dsecondtake/v1/generator.proto\x12\rsecondtake.v1\x1a\x1asecondtake/v1/guards.proto\x1a\x1asecondtake/v1/inputs.proto\x1a\x1asecondtake/v1/stream.proto\x1a\x18secondtake/v1/take.proto\x1a\x18secondtake/v1/task.proto\"\x80\x02\n\x0fGenerateRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\"\n\x05steps\x18\x02 \x03(\x0b\x32\x13.secondtake.v1.Step\x12%\n\x06inputs\x18\x03 \x01(\x0b\x32\x15.secondtake.v1.Inputs\x12\x30\n\x10\x65\x61rlier_findings\x18\x04 \x03(\x0b\x32\x16.secondtake.v1.Finding\x12*\n\x06guards\x18\x05 \x01(\x0b\x32\x1a.secondtake.v1.GuardPolicy\x12\x0e\n\x06masked\x18\x06 \x01(\x08\x12\x12\n\nbackground\x18\x07 \x01(\x08\x12\x0c\n\x04live\x18\x08 \x01(\x08\"\x92\x01\n\x10GenerateResponse\x12#\n\x04take\x18\x01 \x01(\x0b\x32\x13.secondtake.v1.TakeH\x00\x12%\n\x05\x64\x65lta\x18\x02 \x01(\x0b\x32\x14.secondtake.v1.DeltaH\x00\x12)\n\x07restart\x18\x03 \x01(\x0b\x32\x16.secondtake.v1.RestartH\x00\x42\x07\n\x05\x65vent\"?\n\x0cWriteRequest\x12/\n\x07request\x18\x01 \x01(\x0b\x32\x1e.secondtake.v1.GenerateRequest\"2\n\rWriteResponse\x12!\n\x04take\x18\x01 \x01(\x0b\x32\x13.secondtake.v1.Take\"0\n\x0c\x45mbedRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\".\n\rEmbedResponse\x12\x0e\n\x06vector\x18\x01 \x03(\x02\x12\r\n\x05model\x18\x02 \x01(\t\"R\n\x0ePrepareRequest\x12/\n\x07request\x18\x01 \x01(\x0b\x32\x1e.secondtake.v1.GenerateRequest\x12\x0f\n\x07rewrite\x18\x02 \x01(\x08\"C\n\x0fPrepareResponse\x12\r\n\x05query\x18\x01 \x01(\t\x12!\n\x04take\x18\x02 \x01(\x0b\x32\x13.secondtake.v1.Take\"P\n\rRerankRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\r\n\x05query\x18\x03 \x01(\t\x12\r\n\x05texts\x18\x04 \x03(\t\" \n\x0eRerankResponse\x12\x0e\n\x06scores\x18\x01 \x03(\x01\x32\xfa\x02\n\x10GeneratorService\x12M\n\x08Generate\x12\x1e.secondtake.v1.GenerateRequest\x1a\x1f.secondtake.v1.GenerateResponse0\x01\x12\x42\n\x05Write\x12\x1b.secondtake.v1.WriteRequest\x1a\x1c.secondtake.v1.WriteResponse\x12H\n\x07Prepare\x12\x1d.secondtake.v1.PrepareRequest\x1a\x1e.secondtake.v1.PrepareResponse\x12\x45\n\x06Rerank\x12\x1c.secondtake.v1.RerankRequest\x1a\x1d.secondtake.v1.RerankResponse\x12\x42\n\x05\x45mbed\x12\x1b.secondtake.v1.EmbedRequest\x1a\x1c.secondtake.v1.EmbedResponseB1\n\x11\x64\x65v.secondtake.v1P\x01Z\x1asecondtake/v1;secondtakev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,18 +41,22 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GENERATEREQUEST']._serialized_end=441
   _globals['_GENERATERESPONSE']._serialized_start=444
   _globals['_GENERATERESPONSE']._serialized_end=590
-  _globals['_EMBEDREQUEST']._serialized_start=592
-  _globals['_EMBEDREQUEST']._serialized_end=640
-  _globals['_EMBEDRESPONSE']._serialized_start=642
-  _globals['_EMBEDRESPONSE']._serialized_end=688
-  _globals['_PREPAREREQUEST']._serialized_start=690
-  _globals['_PREPAREREQUEST']._serialized_end=772
-  _globals['_PREPARERESPONSE']._serialized_start=774
-  _globals['_PREPARERESPONSE']._serialized_end=841
-  _globals['_RERANKREQUEST']._serialized_start=843
-  _globals['_RERANKREQUEST']._serialized_end=923
-  _globals['_RERANKRESPONSE']._serialized_start=925
-  _globals['_RERANKRESPONSE']._serialized_end=957
-  _globals['_GENERATORSERVICE']._serialized_start=960
-  _globals['_GENERATORSERVICE']._serialized_end=1270
+  _globals['_WRITEREQUEST']._serialized_start=592
+  _globals['_WRITEREQUEST']._serialized_end=655
+  _globals['_WRITERESPONSE']._serialized_start=657
+  _globals['_WRITERESPONSE']._serialized_end=707
+  _globals['_EMBEDREQUEST']._serialized_start=709
+  _globals['_EMBEDREQUEST']._serialized_end=757
+  _globals['_EMBEDRESPONSE']._serialized_start=759
+  _globals['_EMBEDRESPONSE']._serialized_end=805
+  _globals['_PREPAREREQUEST']._serialized_start=807
+  _globals['_PREPAREREQUEST']._serialized_end=889
+  _globals['_PREPARERESPONSE']._serialized_start=891
+  _globals['_PREPARERESPONSE']._serialized_end=958
+  _globals['_RERANKREQUEST']._serialized_start=960
+  _globals['_RERANKREQUEST']._serialized_end=1040
+  _globals['_RERANKRESPONSE']._serialized_start=1042
+  _globals['_RERANKRESPONSE']._serialized_end=1074
+  _globals['_GENERATORSERVICE']._serialized_start=1077
+  _globals['_GENERATORSERVICE']._serialized_end=1455
 # @@protoc_insertion_point(module_scope)

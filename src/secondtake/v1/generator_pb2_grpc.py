@@ -40,6 +40,11 @@ class GeneratorServiceStub:
                 request_serializer=secondtake_dot_v1_dot_generator__pb2.GenerateRequest.SerializeToString,
                 response_deserializer=secondtake_dot_v1_dot_generator__pb2.GenerateResponse.FromString,
                 _registered_method=True)
+        self.Write = channel.unary_unary(
+                '/secondtake.v1.GeneratorService/Write',
+                request_serializer=secondtake_dot_v1_dot_generator__pb2.WriteRequest.SerializeToString,
+                response_deserializer=secondtake_dot_v1_dot_generator__pb2.WriteResponse.FromString,
+                _registered_method=True)
         self.Prepare = channel.unary_unary(
                 '/secondtake.v1.GeneratorService/Prepare',
                 request_serializer=secondtake_dot_v1_dot_generator__pb2.PrepareRequest.SerializeToString,
@@ -64,6 +69,13 @@ class GeneratorServiceServicer:
     def Generate(self, request, context):
         """Runs the steps once. The last message holds the take, also when no model answered.
         When a provider calls the request wrong, INVALID_ARGUMENT follows it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Write(self, request, context):
+        """`Generate` in one reply, which costs less. It is never live, and a provider's objection is told in the take alone.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -97,6 +109,11 @@ def add_GeneratorServiceServicer_to_server(servicer, server):
                     servicer.Generate,
                     request_deserializer=secondtake_dot_v1_dot_generator__pb2.GenerateRequest.FromString,
                     response_serializer=secondtake_dot_v1_dot_generator__pb2.GenerateResponse.SerializeToString,
+            ),
+            'Write': grpc.unary_unary_rpc_method_handler(
+                    servicer.Write,
+                    request_deserializer=secondtake_dot_v1_dot_generator__pb2.WriteRequest.FromString,
+                    response_serializer=secondtake_dot_v1_dot_generator__pb2.WriteResponse.SerializeToString,
             ),
             'Prepare': grpc.unary_unary_rpc_method_handler(
                     servicer.Prepare,
@@ -142,6 +159,33 @@ class GeneratorService:
             '/secondtake.v1.GeneratorService/Generate',
             secondtake_dot_v1_dot_generator__pb2.GenerateRequest.SerializeToString,
             secondtake_dot_v1_dot_generator__pb2.GenerateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Write(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/secondtake.v1.GeneratorService/Write',
+            secondtake_dot_v1_dot_generator__pb2.WriteRequest.SerializeToString,
+            secondtake_dot_v1_dot_generator__pb2.WriteResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -37,6 +37,8 @@ class GeneratorServiceStub:
     """Runs the steps once. The last message holds the take, also when no model answered.
     When a provider calls the request wrong, INVALID_ARGUMENT follows it.
     """
+    Write: _grpc.UnaryUnaryMultiCallable[_generator_pb2.WriteRequest, _generator_pb2.WriteResponse]
+    """`Generate` in one reply, which costs less. It is never live, and a provider's objection is told in the take alone."""
     Prepare: _grpc.UnaryUnaryMultiCallable[_generator_pb2.PrepareRequest, _generator_pb2.PrepareResponse]
     """Readies a question for a search: the request guards, and then, if it has a history, a rewrite that stands alone."""
     Rerank: _grpc.UnaryUnaryMultiCallable[_generator_pb2.RerankRequest, _generator_pb2.RerankResponse]
@@ -53,6 +55,8 @@ class GeneratorServiceAsyncStub(GeneratorServiceStub):
     """Runs the steps once. The last message holds the take, also when no model answered.
     When a provider calls the request wrong, INVALID_ARGUMENT follows it.
     """
+    Write: _aio.UnaryUnaryMultiCallable[_generator_pb2.WriteRequest, _generator_pb2.WriteResponse]  # type: ignore[assignment]
+    """`Generate` in one reply, which costs less. It is never live, and a provider's objection is told in the take alone."""
     Prepare: _aio.UnaryUnaryMultiCallable[_generator_pb2.PrepareRequest, _generator_pb2.PrepareResponse]  # type: ignore[assignment]
     """Readies a question for a search: the request guards, and then, if it has a history, a rewrite that stands alone."""
     Rerank: _aio.UnaryUnaryMultiCallable[_generator_pb2.RerankRequest, _generator_pb2.RerankResponse]  # type: ignore[assignment]
@@ -72,6 +76,14 @@ class GeneratorServiceServicer(metaclass=_abc_1.ABCMeta):
         """Runs the steps once. The last message holds the take, also when no model answered.
         When a provider calls the request wrong, INVALID_ARGUMENT follows it.
         """
+
+    @_abc_1.abstractmethod
+    def Write(
+        self,
+        request: _generator_pb2.WriteRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_generator_pb2.WriteResponse, _abc.Awaitable[_generator_pb2.WriteResponse]]:
+        """`Generate` in one reply, which costs less. It is never live, and a provider's objection is told in the take alone."""
 
     @_abc_1.abstractmethod
     def Prepare(

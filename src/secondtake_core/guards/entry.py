@@ -36,8 +36,9 @@ class Entered:
         return any(finding.action == ACTION_BLOCK for finding in self.findings)
 
 
-async def off_the_loop_if_large[Result](message: Message, work: Callable[[], Result]) -> Result:
-    return work() if message.ByteSize() < _BYTES_ON_THE_LOOP else await asyncio.to_thread(work)
+async def off_the_loop_if_large[Result](given: Message | bytes, work: Callable[[], Result]) -> Result:
+    size = len(given) if isinstance(given, bytes) else given.ByteSize()
+    return work() if size < _BYTES_ON_THE_LOOP else await asyncio.to_thread(work)
 
 
 def enter(

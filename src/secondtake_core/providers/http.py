@@ -26,7 +26,8 @@ class HttpProvider(ABC):
     def __init__(self, config: ModelConfig, client: Any, path: str, sdk_error: type[Exception]) -> None:
         self.config = config
         self._client = client
-        self._path = path
+        # Whole, or the SDK would parse and join the parts for each call.
+        self._url = f"{str(client.base_url).rstrip('/')}{path}"
         self._sdk_error = sdk_error
 
     @abstractmethod
@@ -40,7 +41,7 @@ class HttpProvider(ABC):
     async def stream(self, prompt: Prompt, reply: Reply, progressed: Callable[[], None]) -> None:
         try:
             content = msgspec.json.encode(self.body(prompt))
-            response = await self._client.post(self._path, cast_to=httpx2.Response, content=content, stream=True)
+            response = await self._client.post(self._url, cast_to=httpx2.Response, content=content, stream=True)
             try:
                 await self._read_all(response, reply, progressed)
             finally:

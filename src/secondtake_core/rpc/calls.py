@@ -3,8 +3,8 @@
 import asyncio
 import time
 import traceback
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import grpc
@@ -37,7 +37,11 @@ def deadline_of(context: Context) -> Deadline:
 
 
 def _for_logs(request_id: str) -> str:
-    return request_id if is_random_id(request_id) or not DEFAULT_DETECTOR.find(request_id) else "(personal)"
+    return (
+        request_id
+        if not request_id or is_random_id(request_id) or not DEFAULT_DETECTOR.find(request_id)
+        else "(personal)"
+    )
 
 
 @contextmanager
@@ -68,8 +72,8 @@ def observed(service: str, request_id: str) -> Iterator[None]:
         metrics.CALLS.labels(service, status).observe(time.monotonic() - began)
 
 
-@asynccontextmanager
-async def handling(context: Context, service: str, request_id: str) -> AsyncIterator[None]:
+@contextmanager
+def handling(context: Context, service: str, request_id: str) -> Iterator[None]:
     try:
         with observed(service, request_id):
             yield
@@ -79,6 +83,13 @@ async def handling(context: Context, service: str, request_id: str) -> AsyncIter
         message = str(error)[:500]
         details = Status(code=code.value[0], message=message)
         details.details.add().Pack(ErrorInfo(reason=error.reason, domain="secondtake", metadata={"field": error.field}))
-        await context.abort(code, message, (("grpc-status-details-bin", details.SerializeToString()),))
+        context.set_trailing_metadata((("grpc-status-details-bin", details.SerializeToString()),))
+        _end(context, code, message)
     except SecondtakeError as error:
-        await context.abort(_CODES.get(type(error), grpc.StatusCode.INTERNAL), str(error))
+        _end(context, _CODES.get(type(error), grpc.StatusCode.INTERNAL), str(error))
+
+
+def _end(context: Context, code: grpc.StatusCode, message: str) -> None:
+    # `abort` leaves a reference cycle that keeps the request, of up to 64 MB, until the collector happens to run.
+    context.set_code(code)
+    context.set_details(message)

@@ -30,6 +30,7 @@ _OPTIONS = [
     ("grpc.so_reuseport", 0),
     # Clients look the name up again only when a connection ends; this is how they find new replicas.
     ("grpc.max_connection_age_ms", 30_000),
+    ("grpc.enable_channelz", 0),
     # Allow the clients' keepalive pings.
     ("grpc.http2.min_ping_interval_without_data_ms", 2_000),
     ("grpc.keepalive_permit_without_calls", 1),

@@ -85,7 +85,7 @@ cache = sa.Table(
     sa.Column("task", sa.Text, nullable=False),
     sa.Column("user_hash", sa.Text),
     # Of all in the key but the question, and of the question's particulars. NULL if it serves no similar question.
-    sa.Column("family", sa.Text, index=True),
+    sa.Column("family", sa.Text),
     # Of the question, normalised.
     sa.Column("wording", sa.Text, nullable=False),
     # Of its content words.
@@ -100,6 +100,7 @@ cache = sa.Table(
     sa.Column("take", sa.LargeBinary, nullable=False),
     # The `Retrieved` message, if the task searched.
     sa.Column("retrieved", sa.LargeBinary),
+    sa.Index("ix_cache_family", "family", "wording"),
 )
 
 # The version that each outside search last reported.

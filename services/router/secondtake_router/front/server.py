@@ -1,7 +1,7 @@
 """The front's routes."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import AbstractAsyncContextManager, suppress
 from typing import Any
 
@@ -12,6 +12,7 @@ from aiohttp.typedefs import Handler
 from secondtake import Answer, InvalidRequest, NotFound, SecondtakeError
 from secondtake.channel import MAX_MESSAGE_BYTES
 from secondtake.v1.router_pb2 import AnswerRequest
+from secondtake_core.guards.entry import off_the_loop_if_large
 from secondtake_core.message_json import answer_as_dict
 from secondtake_core.rpc.calls import observed
 from secondtake_core.rpc.server import DRAIN_SECONDS
@@ -51,7 +52,7 @@ async def model(request: web.Request) -> web.Response:
 
 @routes.post("/v1/chat/completions")
 async def chat(request: web.Request) -> web.StreamResponse:
-    asked = read_chat(await _body(request))
+    asked = await _read(request, read_chat)
     if asked.stream:
         return await _streamed(request, _completed(request, asked), asked.with_usage)
     answer, completion = await _completed(request, asked)
@@ -60,13 +61,13 @@ async def chat(request: web.Request) -> web.StreamResponse:
 
 @routes.post("/v1/answer")
 async def answer(request: web.Request) -> web.Response:
-    given = await _answer(request, plain.answer_request(await _body(request)))
+    given = await _answer(request, await _read(request, plain.answer_request))
     return _json(answer_as_dict(given), headers=chat_reply.headers_of(given))
 
 
 @routes.post("/v1/feedback")
 async def feedback(request: web.Request) -> web.Response:
-    given = plain.feedback_request(await _body(request))
+    given = await _read(request, plain.feedback_request)
     with observed("router", given.request_id):
         await request.app[_DESK].submit_feedback(given, request[IDENTITY])
     return _json({})
@@ -114,10 +115,15 @@ async def _streamed(
     return response
 
 
-async def _body(request: web.Request) -> dict[str, Any]:
+async def _read[Asked](request: web.Request, read: Callable[[dict[str, Any]], Asked]) -> Asked:
+    body = await _body(request)
+    return await off_the_loop_if_large(body, lambda: read(plain.body_in(body)))
+
+
+async def _body(request: web.Request) -> bytes:
     try:
         if (request.content_length or 0) <= MAX_MESSAGE_BYTES:
-            return plain.body_in(await request.read())
+            return await request.read()
     except web.HTTPRequestEntityTooLarge:
         pass
     except web.RequestPayloadError:
