@@ -28,7 +28,7 @@ CROWD = 1000
 WORDS = [*itertools.islice(itertools.cycle(RULE.split()), 200)]
 SLOW_STREAM = {"reply": " ".join(WORDS), "chunks": 200, "chunk_delay": 0.01}
 TASKS = {"plain": {"steps": [{}], "criteria": {}, "stream": "live"}, "judged": {"steps": [{}]}}
-PROXY, TENSORZERO = "LiteLLM proxy", "TensorZero"
+PROXY, TENSORZERO, UP = "LiteLLM proxy", "TensorZero", "Secondtake, `up`"
 STREAM, HELD = "Live stream, ms of CPU", "Live stream, ms that a whole word is held at p99"
 FRONT, MEMORY = "Unjudged answer over HTTP, ms of CPU", "1,000 in flight, MB"
 START, HELP, IMPORT = "Start-up, s", "`secondtake --help`, s", "Importing the client, s"
@@ -149,9 +149,13 @@ async def measure(results: Results, proxy: Path, tensorzero: Path) -> None:
                 results.add(HELD, OURS, percentile(holds(sent, shown), 99))
 
             await bench.script(WRITE | {"delay": 2})
-            for side in (OURS, PROXY):
-                await load(partial(sides[side].ask, http), 2 * CROWD, CROWD)
-                results.add(MEMORY, side, sum(map(peak_megabytes, sides[side].processes)))
+            with rig() as alone:
+                alone.url = bench.url
+                alone.up(TASKS)
+                sides[UP] = Gateway([alone.services["up"]], f"{alone.http}/v1", "plain")
+                for side in (OURS, UP, PROXY):
+                    await load(partial(sides[side].ask, http), 2 * CROWD, CROWD)
+                    results.add(MEMORY, side, sum(map(peak_megabytes, sides[side].processes)))
             await start_up(results, bench, proxy, http)
 
 

@@ -82,6 +82,14 @@ class Rig:
         self.addresses["router"], self.http = ready["router"], ready["http"]
         return ready["router"]
 
+    def up(self, tasks: dict) -> str:
+        """Starts every service in one process, and returns the router's address."""
+        self.configure(tasks)
+        ports = [f"--{name}-port=0" for name in ("grpc", "http", "console")]
+        self.services["up"], ready = self.start("up", *ports)
+        self.http = ready["http"]
+        return ready["router"]
+
     async def script(self, *rules: dict) -> None:
         async with aiohttp.ClientSession(raise_for_status=True) as http:
             await http.put(self.url.replace("/v1", "/script"), json={"rules": rules})
