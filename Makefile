@@ -116,5 +116,5 @@ drill: .venv/dev $(PEERS)/glued/bin/python
 
 lock: | $(BIN)/python
 	$(BIN)/python -m pip install --quiet uv
-	$(BIN)/uv pip compile --quiet --universal --extra dev --extra local --extra postgres --extra redis --python-version 3.15 --no-header --no-annotate \
+	$(BIN)/uv pip compile --quiet --upgrade --universal --extra dev --extra local --extra postgres --extra redis --python-version 3.15 --no-header --no-annotate \
 		pyproject.toml --output-file requirements.lock
