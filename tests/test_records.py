@@ -184,6 +184,25 @@ async def test_a_spool_outlives_its_router_is_replayed_once_and_honours_an_erasu
     assert (await services.client.get_answer("repeated")).text == "Delivered."
 
 
+async def test_a_commit_that_ends_after_it_was_given_up_on_does_not_cost_the_answer(start, sim, tmp_path):
+    services, path = await start(), tmp_path / "other.yaml"
+    path.write_text(json.dumps(json.loads(services.config.read_text()) | {"spool": "other/spool.db"}))
+    peers = (services.addresses.generator, services.addresses.judge)
+    sim.script(*writes("Never delivered.", "Delivered."))
+    await services.ask(request_id="r")
+    with without_its_table(services):
+        async with lone_router(path, *peers) as client:
+            await client.answer("qa", "When does the library close?", request_id="r")
+    [spooled] = sql(f"sqlite:///{tmp_path}/other/spool.db", "SELECT * FROM answers")
+    late = {name: value for name, value in spooled._asdict().items() if name not in ("id", "standing")}
+    insert = f"INSERT INTO answers ({', '.join(late)}) VALUES ({', '.join(f':{name}' for name in late)})"
+    services.sql(insert, **late | {"ending": "lost"})
+    async with lone_router(path, *peers):
+        pass
+    assert [(row["standing"], row["ending"]) for row in services.rows()] == [(None, "lost"), (2, "answered")]
+    assert (await services.client.get_answer("r")).text == "Delivered."
+
+
 async def test_with_the_spool_full_a_request_is_refused_before_it_is_paid_for(start, sim):
     services = await start(spool_megabytes=0.01)
     with without_its_table(services):

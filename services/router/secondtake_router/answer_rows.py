@@ -16,12 +16,24 @@ Key = tuple[str, float]
 _TO_COUNT = sa.insert(uncounted)
 _ERASED = sa.select(erasures).where(erasures.c.user_hash.in_(sa.bindparam("users", expanding=True)))
 _LOST = {"standing": None, "ending": "lost"}
-_SAME_REQUEST = ("request_id", "caller", "standing", "fingerprint")
+_CLAIM = ("request_id", "caller", "standing", "fingerprint", "start_time", "ending")
+
+
+def _same(table: sa.FromClause, *names: str) -> sa.ColumnElement[bool]:
+    return sa.and_(*(table.c[name] == sa.bindparam(f"own_{name}") for name in names))
+
+
 _GIVE_WAY = (
     sa.update(answers)
-    .where(*(answers.c[name] == sa.bindparam(f"own_{name}") for name in _SAME_REQUEST))
-    .where(answers.c.start_time < sa.bindparam("began"))
+    .where(_same(answers, "request_id", "caller", "standing", "fingerprint"))
+    .where(answers.c.start_time < sa.bindparam("own_start_time"))
     .values(_LOST)
+)
+_TAKE_THE_PLACE = (
+    sa.update(answers)
+    .where(_same(answers, "request_id", "start_time"))
+    .where(~sa.exists().where(_same(answers.alias(), "request_id", "caller", "standing")))
+    .values(standing=sa.bindparam("own_standing"), ending=sa.bindparam("own_ending"))
 )
 
 
@@ -45,12 +57,17 @@ def insert_runs(connection: sa.Connection, rows: list[dict[str, Any]], versions:
 
 
 def insert_spooled(connection: sa.Connection, rows: list[dict[str, Any]], versions: Iterable[Version]) -> None:
+    """A caller repeats a request until it has an answer, so the latest run's is the one that it has."""
     take_turn(connection, COUNTING_LOCK)
     rows = not_erased(connection, rows)
-    # A caller repeats a request until it has an answer, so the latest run's is the one that it has.
-    if same := [{f"own_{name}": row[name] for name in _SAME_REQUEST} | {"began": row["start_time"]} for row in rows]:
-        connection.execute(_GIVE_WAY, same)
-    insert_runs(connection, rows, versions)
+    # The insert goes first, since it waits for a rival that is not yet committed. And the run may be there already,
+    # as lost: a commit that was given up on can still end.
+    lost = insert_runs(connection, rows, versions)
+    if claims := [
+        {f"own_{name}": row[name] for name in _CLAIM} for row in rows if key_of(row) in lost and row["standing"]
+    ]:
+        connection.execute(_GIVE_WAY, claims)
+        connection.execute(_TAKE_THE_PLACE, claims)
 
 
 def not_erased(connection: sa.Connection, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
