@@ -2,13 +2,14 @@
 
 import asyncio
 import json
+import re
 import signal
 
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
-from harness import until
+from harness import CLAUDE, until
 from processes import running
 from secondtake import AsyncClient
 
@@ -78,3 +79,21 @@ async def test_a_second_signal_does_not_wait(config, sim, tmp_path):
         await asyncio.wait_for(up.wait(), 20)
         await asyncio.gather(asking, return_exceptions=True)
     assert "Traceback" not in log.read_text()
+
+
+async def test_a_fresh_process_loads_little_of_the_sdks_and_next_to_none_in_an_outage(config, sim, tmp_path):
+    def sdk_modules():
+        return len(re.findall(r"\| +(?:openai|anthropic)\b", log.read_text()))
+
+    sim.script({"provider": "openai", "status": 401}, {"status": 529, "times": 1}, {"purpose": "write", "reply": "{}"})
+    log, path = tmp_path / "log", config({"steps": [{"name": "answer", "schema": {"type": "object"}}]})
+    up = ("up", "--config", path, "--grpc-port", 0, "--console-port", 0)
+    async with (
+        running(*up, log=log, env={"PYTHONPROFILEIMPORTTIME": "1"}) as (_, addresses),
+        AsyncClient(addresses["router"]) as client,
+    ):
+        at_the_start = sdk_modules()
+        answer = await client.answer("qa", "When?")
+    assert (answer.passed, answer.model) == (True, CLAUDE)
+    assert 0 < at_the_start < 1500
+    assert sdk_modules() - at_the_start < 50

@@ -1,6 +1,7 @@
 """AnswerStream, judged and live."""
 
 import asyncio
+import time
 from contextlib import aclosing
 
 import pytest
@@ -51,6 +52,16 @@ async def test_a_live_stream_shows_the_last_step_before_it_is_judged(start, sim)
     events, texts = await streamed(await start(LIVE | {"steps": [{"name": "draft"}, {"name": "answer"}]}))
     assert texts == [WORDS]
     assert "Delta" in stages(events)[: stages(events).index("judging A")]
+
+
+async def test_a_live_stream_sends_quick_words_together(start, sim):
+    words = " ".join([WORDS] * 30)
+    sim.script({"purpose": "write", "reply": words, "chunks": 360, "chunk_delay": 0.002})
+    services, began = await start(LIVE), time.monotonic()
+    events, texts = await streamed(services)
+    assert texts == [words]
+    # A slower machine only allows more.
+    assert 1 < stages(events).count("Delta") < 15 + (time.monotonic() - began) / 0.04
 
 
 @pytest.mark.parametrize("fault", ["cut", "stall", "broken_json", "close", "error_event"])

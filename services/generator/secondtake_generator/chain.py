@@ -1,6 +1,7 @@
 """One take: the request guards, then the steps in order, each with its own fallback and its answer guards."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -102,7 +103,7 @@ async def _write(
                 on_text=partial(live.follow, guards) if shown else None,
                 kind=f"{hash((step.name, step.prompt)) % 256} {bool(pictures)}",
             )
-            prompt = prompt_for(step, system, user, request, pictures, guards.withheld)
+            prompt = replace(prompt_for(step, system, user, request, pictures, guards.withheld), live=shown)
             take.prompts.add(step=step.name, system=prompt.system, user=user)
             reply = await with_fallback(work, order, partial(Lane.attempt, prompt=prompt))
             take.steps.add(name=step.name, model=reply.model, instruction=f"{system}\n\n{user}".strip())

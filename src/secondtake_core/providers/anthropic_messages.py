@@ -1,15 +1,17 @@
 """Anthropic's Messages API, and servers that speak it."""
 
-from functools import lru_cache
+from contextlib import suppress
+from functools import cache, lru_cache
 from typing import Any
 
-import anthropic
+import httpx2
 import msgspec
+lazy import anthropic
 
 from secondtake.v1.attempt_pb2 import OUTCOME_FAILED
 from secondtake_core.config import ModelConfig
 from secondtake_core.providers.failures import Failure, from_event, refusal
-from secondtake_core.providers.http import NO_KEY, HttpProvider
+from secondtake_core.providers.http import NO_KEY, HttpProvider, importing_lazily
 from secondtake_core.providers.provider import DEFAULT_MAX_TOKENS, Prompt, Reply, Stop
 
 _STOPS = {
@@ -52,15 +54,17 @@ _decode = msgspec.json.Decoder(_Event).decode
 
 class AnthropicMessages(HttpProvider):
     def __init__(self, config: ModelConfig) -> None:
-        client = anthropic.AsyncAnthropic(
-            api_key=config.key or NO_KEY,
-            # This SDK adds /v1 and OpenAI's does not; the same URL should work for both.
-            base_url=config.base_url and config.base_url.rstrip("/").removesuffix("/v1"),
-            max_retries=0,
-            timeout=None,
-            http_client=anthropic.DefaultAioHttpClient(),
-            open_telemetry=False,
-        )
+        with importing_lazily("anthropic"):
+            client = anthropic.AsyncAnthropic(
+                api_key=config.key or NO_KEY,
+                # This SDK adds /v1 and OpenAI's does not; the same URL should work for both.
+                base_url=config.base_url and config.base_url.rstrip("/").removesuffix("/v1"),
+                max_retries=0,
+                timeout=None,
+                http_client=anthropic.DefaultAioHttpClient(),
+                open_telemetry=False,
+            )
+            _rehearse_an_error()
         super().__init__(config, client, "/v1/messages", anthropic.APIError)
 
     def body(self, prompt: Prompt) -> dict[str, Any]:
@@ -93,6 +97,15 @@ class AnthropicMessages(HttpProvider):
                 reply.output_tokens = event.usage.output_tokens
             if delta := event.delta or event.content_block:
                 _read_delta(delta, reply)
+
+
+@cache
+def _rehearse_an_error() -> None:
+    """The SDK's first one loads the types of them all, which would otherwise hold the loop in an outage."""
+    in_memory = httpx2.Client(transport=httpx2.MockTransport(lambda _: httpx2.Response(529)))
+    client = anthropic.Anthropic(api_key=NO_KEY, max_retries=0, http_client=in_memory, open_telemetry=False)
+    with client, suppress(anthropic.APIError):
+        client.post("/", cast_to=httpx2.Response)
 
 
 def _read_delta(delta: _Delta, reply: Reply) -> None:

@@ -3,8 +3,12 @@
 Their typed path builds a pydantic object for every token, which would cost more than the rest of an answer.
 """
 
+import asyncio
+import sys
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import aiohttp
@@ -20,6 +24,23 @@ from secondtake_core.usage import SIMULATED
 
 # The SDKs insist on a key. A compatible server that has none ignores it.
 NO_KEY = "none"
+# Each read of a live reply costs a pass of the guards and two hops. A reader does not notice a word that is this late.
+_BEAT = 0.04
+# After a larger one, more is likely to be waiting.
+_SMALL_READ = 8192
+
+
+@contextmanager
+def importing_lazily(sdk: str) -> Iterator[None]:
+    """What the SDK imports meanwhile loads only if it is used. Its typed path is thousands of modules, and 50 MB."""
+    mode, wanted = sys.get_lazy_imports(), sys.get_lazy_imports_filter()
+    sys.set_lazy_imports_filter(lambda importer, _name, _names: str(importer).partition(".")[0] == sdk)
+    sys.set_lazy_imports("all")
+    try:
+        yield
+    finally:
+        sys.set_lazy_imports(mode)
+        sys.set_lazy_imports_filter(wanted)
 
 
 class HttpProvider(ABC):
@@ -43,7 +64,7 @@ class HttpProvider(ABC):
             content = msgspec.json.encode(self.body(prompt))
             response = await self._client.post(self._url, cast_to=httpx2.Response, content=content, stream=True)
             try:
-                await self._read_all(response, reply, progressed)
+                await self._read_all(response, reply, progressed, prompt.live)
             finally:
                 await response.aclose()
         except self._sdk_error as error:
@@ -56,7 +77,9 @@ class HttpProvider(ABC):
         except msgspec.DecodeError, UnicodeDecodeError:
             raise Failure(OUTCOME_FAILED, "the reply is malformed") from None
 
-    async def _read_all(self, response: httpx2.Response, reply: Reply, progressed: Callable[[], None]) -> None:
+    async def _read_all(
+        self, response: httpx2.Response, reply: Reply, progressed: Callable[[], None], live: bool
+    ) -> None:
         if response.headers.get("x-secondtake-simulated") == "true":
             reply.model = SIMULATED + reply.model
         events = EventData()
@@ -66,7 +89,14 @@ class HttpProvider(ABC):
             # Keep-alives and empty deltas are not progress.
             if before != (len(reply.parts), reply.thinking_chars, reply.stop):
                 progressed()
+                if live and not reply.stop and len(read) < _SMALL_READ:
+                    await _next_beat()
         self.read(events.feed(b"\n"), reply)
 
     async def close(self) -> None:
         await self._client.close()
+
+
+async def _next_beat() -> None:
+    """All live replies share the beat, so one turn of the loop serves them all. Its timers can be 1 ms early."""
+    await asyncio.sleep(_BEAT - (time.monotonic() + 0.002) % _BEAT + 0.002)

@@ -110,7 +110,6 @@ def key_problem(model: ModelConfig) -> str | None:
 
 
 def _provider(config: ModelConfig) -> Provider:
-    # Each SDK takes up to a second to import, so only those in use are.
     if config.provider == "openai":
         return OpenAIChat(config)
     if config.provider == "anthropic":

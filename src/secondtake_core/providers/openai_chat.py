@@ -4,12 +4,12 @@ from functools import lru_cache
 from typing import Any
 
 import msgspec
-import openai
+lazy import openai
 
 from secondtake.v1.attempt_pb2 import OUTCOME_FAILED
 from secondtake_core.config import ModelConfig
 from secondtake_core.providers.failures import Failure, from_event, refusal
-from secondtake_core.providers.http import NO_KEY, HttpProvider
+from secondtake_core.providers.http import NO_KEY, HttpProvider, importing_lazily
 from secondtake_core.providers.provider import DEFAULT_MAX_TOKENS, Prompt, Reply, Stop, Token
 
 # Several models refuse more.
@@ -63,13 +63,14 @@ _decode = msgspec.json.Decoder(_Chunk).decode
 
 
 def openai_client(config: ModelConfig) -> openai.AsyncOpenAI:
-    return openai.AsyncOpenAI(
-        api_key=config.key or NO_KEY,
-        base_url=config.base_url,
-        max_retries=0,
-        timeout=None,
-        http_client=openai.DefaultAioHttpClient(),
-    )
+    with importing_lazily("openai"):
+        return openai.AsyncOpenAI(
+            api_key=config.key or NO_KEY,
+            base_url=config.base_url,
+            max_retries=0,
+            timeout=None,
+            http_client=openai.DefaultAioHttpClient(),
+        )
 
 
 class OpenAIChat(HttpProvider):

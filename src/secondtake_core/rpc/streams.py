@@ -31,12 +31,8 @@ async def relay[Result](
     changed: asyncio.Event,
     news: Callable[[], Iterable[Message]],
     context: Context,
-    merge_seconds: float = 0,
 ) -> Result:
-    """Writes the `news` whenever something has `changed`, until `work` is done. The work never waits for the reader.
-
-    What comes within `merge_seconds` of a write goes out together.
-    """
+    """Writes the `news` whenever something has `changed`, until `work` is done. The work never waits for the reader."""
     task = asyncio.create_task(work)
     task.add_done_callback(lambda _: changed.set())
     try:
@@ -47,7 +43,5 @@ async def relay[Result](
                 return task.result()
             for message in list(news()):
                 await context.write(message)
-            if merge_seconds:
-                await asyncio.wait([task], timeout=merge_seconds)
     finally:
         task.cancel()
