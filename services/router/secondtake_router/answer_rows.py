@@ -1,6 +1,7 @@
 """Writing rows of `answers`."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -41,12 +42,16 @@ def key_of(row: dict[str, Any]) -> Key:
     return row["request_id"], row["start_time"]
 
 
+@cache
+def _insert(dialect: str) -> sa.Executable:
+    return insert_if_new(dialect, answers).returning(*answers.c["id", "purpose", "request_id", "start_time"])
+
+
 def insert_runs(connection: sa.Connection, rows: list[dict[str, Any]], versions: Iterable[Version]) -> set[Key]:
     """Returns those that did not get their standing. They are stored too: they were paid for. None is stored twice."""
     for version in versions:
         store_version(connection, version)
-    columns = (answers.c.id, answers.c.purpose, answers.c.request_id, answers.c.start_time)
-    insert = insert_if_new(connection.dialect.name, answers).returning(*columns)
+    insert = _insert(connection.dialect.name)
     stored = [*connection.execute(insert, rows)] if rows else []
     lost = set(map(key_of, rows)) - {(row.request_id, row.start_time) for row in stored}
     if lost:

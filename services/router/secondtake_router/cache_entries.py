@@ -4,11 +4,12 @@ import math
 import time
 from array import array
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from secondtake_core.store.engine import insert_if_new
+from secondtake_core.store.engine import insert_or_replace
 from secondtake_core.store.tables import answers, cache
 from secondtake_core.text.questions import is_close
 
@@ -17,7 +18,6 @@ _MOST_COMPARED = 2000
 
 _OF_KEYS = cache.c.key.in_(sa.bindparam("keys", expanding=True))
 _EXACT = sa.select(cache.c.key, cache.c.take, cache.c.retrieved, cache.c.created).where(_OF_KEYS)
-_REPLACED = sa.delete(cache).where(_OF_KEYS)
 
 
 class Entry(NamedTuple):
@@ -69,8 +69,8 @@ def nearest(
 
 
 def put(connection: sa.Connection, rows: Sequence[dict[str, Any]]) -> None:
-    connection.execute(_REPLACED, {"keys": [row["key"] for row in rows]})
-    connection.execute(insert_if_new(connection.dialect.name, cache), rows)
+    # In one order, or two routers could each wait for a row that the other holds.
+    connection.execute(insert_or_replace(connection, cache), sorted(rows, key=itemgetter("key")))
 
 
 def set_vector(connection: sa.Connection, key: str, vector: Sequence[float], model: str) -> None:

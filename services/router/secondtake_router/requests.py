@@ -68,10 +68,12 @@ class Requests:
         deadline = Deadline.within(version.task.deadline_seconds if call.seconds is None else call.seconds)
         run = await self._admitted(request, call, version, deadline)
         structlog.contextvars.bind_contextvars(request_id=run.request.request_id)
+        if not call.may_be_repeat:
+            response, _ = await self._answer_and_store(run)
+            return for_caller(response, run), run
         # A repeat that comes while the first is still running waits for its answer instead of paying for another.
         async with _turn(self._turns.setdefault((call.caller, request.request_id), asyncio.Lock()), deadline):
-            earlier = await self._earlier(run) if call.may_be_repeat else None
-            if earlier and earlier.row["standing"]:
+            if (earlier := await self._earlier(run)) and earlier.row["standing"]:
                 run = await self._as_it_was(earlier, run)
                 if earlier.row["standing"] == FINAL:
                     return for_caller(earlier.response, run), run

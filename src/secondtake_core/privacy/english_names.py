@@ -10,12 +10,12 @@ from secondtake_core.text.spans import Span
 
 _UPPER = "A-ZÀ-ÖØ-Þ" + "".join(char for char in map(chr, range(0x100, 0x250)) if char.isupper())
 _LETTER = "A-Za-zÀ-ÖØ-öø-ɏ"
-_WORD = rf"[{_LETTER}]{{1,24}}+(?:(?:-|(?<=\b[OD])['’])[{_LETTER}]{{2,24}}+)?+"
-_CAPITAL = rf"(?=[{_UPPER}]){_WORD}"
+_REST = rf"[{_LETTER}]{{0,23}}+(?:(?:-|(?<=\b[OD])['’])[{_LETTER}]{{2,24}}+)?+"
+# A pattern that begins with a class is searched several times faster than one that first looks behind.
 _RUN = re.compile(
-    rf"(?<![{_LETTER}\d_\[]){_CAPITAL}(?:(?:(?<=\b[{_UPPER}])\.)? (?:(?:van|von|de|da|del|bin|al) )?{_CAPITAL}){{0,5}}+(?![\d_])"
+    rf"[{_UPPER}](?<![{_LETTER}\d_\[].){_REST}(?:(?:(?<=\b[{_UPPER}])\.)? (?:(?:van|von|de|da|del|bin|al) )?[{_UPPER}]{_REST}){{0,5}}+(?![\d_])"
 )
-_WORDS = re.compile(_WORD)
+_WORDS = re.compile(rf"[{_LETTER}]{_REST}")
 # In any script. Hangul stays apart from other letters, since a particle may follow with no space.
 _ANY_WORD = r"(?:[가-힣]{1,8}+|[^\W\d_가-힣]{1,24}+(?:(?:-|(?<=\b[OD])['’])[^\W\d_]{2,24}+)?+)"
 _ANY_WORDS = re.compile(_ANY_WORD)

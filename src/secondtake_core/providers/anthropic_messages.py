@@ -65,7 +65,7 @@ class AnthropicMessages(HttpProvider):
                 open_telemetry=False,
             )
             _rehearse_an_error()
-        super().__init__(config, client, "/v1/messages", anthropic.APIError)
+        super().__init__(config, client, "/v1/messages", anthropic)
 
     def body(self, prompt: Prompt) -> dict[str, Any]:
         content: list[dict[str, Any]] = [

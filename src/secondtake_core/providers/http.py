@@ -9,6 +9,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from types import ModuleType
 from typing import Any
 
 import aiohttp
@@ -44,12 +45,15 @@ def importing_lazily(sdk: str) -> Iterator[None]:
 
 
 class HttpProvider(ABC):
-    def __init__(self, config: ModelConfig, client: Any, path: str, sdk_error: type[Exception]) -> None:
+    def __init__(self, config: ModelConfig, client: Any, path: str, sdk: ModuleType) -> None:
         self.config = config
         self._client = client
         # Whole, or the SDK would parse and join the parts for each call.
         self._url = f"{str(client.base_url).rstrip('/')}{path}"
-        self._sdk_error = sdk_error
+        self._sdk_error: type[Exception] = sdk.APIError
+        # They describe this machine, and each is copied and checked several times for each call.
+        own = [name for name in client.default_headers if name.startswith("X-Stainless-")]
+        self._options = {"headers": dict.fromkeys([*own, "x-stainless-retry-count"], sdk.omit)}
 
     @abstractmethod
     def body(self, prompt: Prompt) -> dict[str, Any]:
@@ -62,7 +66,9 @@ class HttpProvider(ABC):
     async def stream(self, prompt: Prompt, reply: Reply, progressed: Callable[[], None]) -> None:
         try:
             content = msgspec.json.encode(self.body(prompt))
-            response = await self._client.post(self._url, cast_to=httpx2.Response, content=content, stream=True)
+            response = await self._client.post(
+                self._url, cast_to=httpx2.Response, content=content, options=self._options, stream=True
+            )
             try:
                 await self._read_all(response, reply, progressed, prompt.live)
             finally:

@@ -153,7 +153,7 @@ _WAYS = {
 }
 _START = re.compile(
     r"[0-9]++|(?<![A-Za-z])(?:[JFMASOND][aepuco][nbrylgptvc]|(?i:noon|midn|a (?:hun|tho|mil|bil)|zer|one|tw[eo]|thi?r|fou?r|fi[fv]"
-    r"|six|sev|eig|nin|ten|ele))|(?<![가-힣])[오아낮저밤새정자한두세네다여일열스서마쉰예이삼사육칠팔구십백천만억]"
+    r"|six|sev|eig|nin|ten|ele))|[오아낮저밤새정자한두세네다여일열스서마쉰예이삼사육칠팔구십백천만억](?<![가-힣].)"
 )
 
 

@@ -18,7 +18,7 @@ _HANGUL_FILLERS = "\u115f\u1160\u3164\uffa0"
 # Stands for the end of a sentence, which other punctuation does not.
 _FULL_STOP = "\x1e"
 _TAGS = range(0xE0020, 0xE007F)
-_BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{24,}+")
+_BASE64 = re.compile(r"[A-Za-z0-9+/]{24,}+")
 _SENTENCE_END = re.compile(r"[.?!](?<=\w\w\w[.?!])(?=\s)")
 # A syllable typed as its letters: an initial, a vowel, and a final that no vowel follows.
 _LOOSE_SYLLABLE = re.compile("[ㄱ-ㅎ][ㅏ-ㅣ](?:[ㄱ-ㅎ](?![ㅏ-ㅣ]))?")
