@@ -109,7 +109,7 @@ async def measure(results: Results, python: Path) -> None:
                     times = await (
                         paced(ours, 100, A_SECOND) if side == OURS else glued.run(side, "paced", 100, A_SECOND)
                     )
-                    bare = percentile(await load(partial(bare_calls, http, bench.url, side), 100, 1), 50)
+                    bare = percentile(await paced(partial(bare_calls, http, bench.url, side), 50, A_SECOND), 50)
                     results.add(P50, side, percentile(times, 50) - bare)
                     results.add(P99, side, percentile(times, 99) - bare)
     await count_the_bill(results, python)

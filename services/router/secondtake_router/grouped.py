@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 
 _LARGEST_GROUP = 200
+# Once callers overlap, a rest lets larger groups form. A lone caller never waits.
+_REST_WHEN_BUSY = 0.01
 
 
 class Grouped[Item, Result]:
@@ -32,9 +34,12 @@ class Grouped[Item, Result]:
 
     async def _keep_working(self) -> None:
         while True:
-            await self._work_on([await self._queue.get()])
+            if 1 < await self._work_on_a_group() + self._queue.qsize() < _LARGEST_GROUP:
+                await asyncio.sleep(_REST_WHEN_BUSY)
 
-    async def _work_on(self, group: list[tuple[Item, asyncio.Future[Result | Exception]]]) -> None:
+    async def _work_on_a_group(self) -> int:
+        """Returns its size."""
+        group = [await self._queue.get()]
         while not self._queue.empty() and len(group) < _LARGEST_GROUP:
             group.append(self._queue.get_nowait())
         results: list[Result | Exception]
@@ -46,3 +51,4 @@ class Grouped[Item, Result]:
             if not outcome.cancelled():
                 outcome.set_result(result)
             self._queue.task_done()
+        return len(group)
