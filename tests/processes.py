@@ -31,11 +31,11 @@ async def run(*arguments, cwd=None, env=None):
 
 
 @asynccontextmanager
-async def running(*arguments, log, env=None):
+async def running(*arguments, log, env=None, **options):
     """Yields the process and what its ready line says. Its standard error goes to the file `log`."""
     with log.open("ab") as errors:
         process = await asyncio.create_subprocess_exec(
-            COMMAND, *map(str, arguments), "--json", env=os.environ | (env or {}), stdout=-1, stderr=errors
+            COMMAND, *map(str, arguments), "--json", env=os.environ | (env or {}), stdout=-1, stderr=errors, **options
         )
     try:
         line = await asyncio.wait_for(process.stdout.readline(), 60)

@@ -3,7 +3,10 @@
 import asyncio
 import json
 import re
+import resource
 import signal
+from contextlib import asynccontextmanager
+from functools import partial
 
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
@@ -12,6 +15,15 @@ from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 from harness import CLAUDE, until
 from processes import running
 from secondtake import AsyncClient
+
+
+@asynccontextmanager
+async def up(path, log, **options):
+    async with (
+        running("up", "--config", path, "--grpc-port", 0, "--console-port", 0, log=log, **options) as (process, at),
+        AsyncClient(at["router"]) as client,
+    ):
+        yield process, client
 
 
 async def listed_services(channel, metadata=()):
@@ -38,10 +50,7 @@ async def test_every_server_has_health_checks_and_reflection(start):
 async def test_sigterm_lets_an_answer_finish_and_logs_carry_its_id(config, sim, tmp_path):
     sim.script({"purpose": "write", "delay": 1})
     log = tmp_path / "log"
-    async with (
-        running("up", "--config", config(), "--grpc-port", 0, "--console-port", 0, log=log) as (process, addresses),
-        AsyncClient(addresses["router"]) as client,
-    ):
+    async with up(config(), log) as (process, client):
         asking = asyncio.create_task(client.answer("qa", "A private question?", request_id="r-1"))
         await until(lambda: sim.received)
         process.send_signal(signal.SIGTERM)
@@ -55,28 +64,13 @@ async def test_sigterm_lets_an_answer_finish_and_logs_carry_its_id(config, sim, 
 async def test_a_second_signal_does_not_wait(config, sim, tmp_path):
     sim.script({"fault": "hang"})
     log = tmp_path / "log"
-    async with (
-        running(
-            "up",
-            "--config",
-            config(generator={"first_token_timeout": 600}),
-            "--grpc-port",
-            0,
-            "--console-port",
-            0,
-            log=log,
-        ) as (
-            up,
-            at,
-        ),
-        AsyncClient(at["router"]) as client,
-    ):
+    async with up(config(generator={"first_token_timeout": 600}), log) as (process, client):
         asking = asyncio.create_task(client.answer("qa", "Why?"))
         await until(lambda: sim.received)
-        up.send_signal(signal.SIGINT)
+        process.send_signal(signal.SIGINT)
         await until(lambda: "draining" in log.read_text())
-        up.send_signal(signal.SIGINT)
-        await asyncio.wait_for(up.wait(), 20)
+        process.send_signal(signal.SIGINT)
+        await asyncio.wait_for(process.wait(), 20)
         await asyncio.gather(asking, return_exceptions=True)
     assert "Traceback" not in log.read_text()
 
@@ -87,13 +81,22 @@ async def test_a_fresh_process_loads_little_of_the_sdks_and_next_to_none_in_an_o
 
     sim.script({"provider": "openai", "status": 401}, {"status": 529, "times": 1}, {"purpose": "write", "reply": "{}"})
     log, path = tmp_path / "log", config({"steps": [{"name": "answer", "schema": {"type": "object"}}]})
-    up = ("up", "--config", path, "--grpc-port", 0, "--console-port", 0)
-    async with (
-        running(*up, log=log, env={"PYTHONPROFILEIMPORTTIME": "1"}) as (_, addresses),
-        AsyncClient(addresses["router"]) as client,
-    ):
+    async with up(path, log, env={"PYTHONPROFILEIMPORTTIME": "1"}) as (_, client):
         at_the_start = sdk_modules()
         answer = await client.answer("qa", "When?")
     assert (answer.passed, answer.model) == (True, CLAUDE)
     assert 0 < at_the_start < 1500
     assert sdk_modules() - at_the_start < 50
+
+
+async def test_neither_the_usual_limit_on_files_nor_the_sdks_pool_holds_calls_back(config, sim, tmp_path):
+    limit = partial(resource.setrlimit, resource.RLIMIT_NOFILE)
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    # The simulator needs as many.
+    limit((min(hard, 10_000), hard))
+    sim.script({"purpose": "judge", "fault": "hang"})
+    path = config(judge={"method": "sampled", "samples": 20, "first_token_timeout": 600, "models": ["gpt"]})
+    async with up(path, tmp_path / "log", preexec_fn=partial(limit, (1024, hard))) as (_, client):
+        asking = asyncio.gather(*(client.answer("qa", "Why?") for _ in range(28)), return_exceptions=True)
+        await until(lambda: sim.in_flight == 28 * 2 * 20)
+    await asking

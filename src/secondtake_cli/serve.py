@@ -7,18 +7,18 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from aiohttp import web
+lazy from aiohttp import web
 
 from secondtake_cli.signals import run_until_stopped
 from secondtake_core.config import Config, load_config
 from secondtake_core.rpc.server import check_address, serving
 from secondtake_core.security import Role, Security
 from secondtake_core.telemetry import configure_logs
-from secondtake_core.web import serving_http, with_metrics
 lazy from secondtake_cli.stack import security_for_up, stack, with_embedded_if_keyless
 lazy from secondtake_console.console import open_console
 lazy from secondtake_console.service import console_services
 lazy from secondtake_console.web.site import serve_pages
+lazy from secondtake_core.web import serving_http, with_metrics
 lazy from secondtake_generator.service import serve_generator
 lazy from secondtake_judge.service import serve_judge
 lazy from secondtake_router.assembly import open_router

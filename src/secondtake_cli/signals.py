@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import resource
 import signal
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, suppress
@@ -25,10 +26,18 @@ def run_until_stopped[Started](
         async with server as started:
             for number in (signal.SIGTERM, signal.SIGINT):
                 asyncio.get_running_loop().add_signal_handler(number, on_signal)
-            # The SDKs bring some hundred thousand objects, which every full collection would walk.
+            # Imports bring some hundred thousand objects, which every full collection would walk.
             gc.freeze()
             print(announce(started), flush=True)
             await stop.wait()
 
+    _allow_more_sockets()
     with suppress(asyncio.CancelledError):
         uvloop.run(serve())
+
+
+def _allow_more_sockets() -> None:
+    """A call in flight holds one or more, and many systems start a process with room for 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 65_536)), hard))

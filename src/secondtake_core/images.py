@@ -7,9 +7,10 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 
-from PIL import Image as Pillow
-from PIL import ImageOps, UnidentifiedImageError
+lazy from PIL import Image as Pillow
+lazy from PIL import ImageOps, UnidentifiedImageError
 
 from secondtake import InvalidRequest
 from secondtake.v1.inputs_pb2 import Image
@@ -20,11 +21,6 @@ _MAX_PIXELS = 64_000_000
 _MAX_BYTES_EACH = 3_700_000
 _MAX_BYTES_IN_ALL = 20_000_000
 _MAX_PIXELS_IN_ALL = 500_000_000
-
-# Pillow counts the pixels in the file, and refuses twice its limit before it sets any memory aside for them.
-# Our own limit counts those decoded, so that a 200-megapixel JPEG passes.
-Pillow.MAX_IMAGE_PIXELS = 2 * _MAX_PIXELS
-warnings.simplefilter("ignore", Pillow.DecompressionBombWarning)
 
 
 @dataclass(frozen=True)
@@ -55,8 +51,19 @@ def _check_sizes(files: dict[str, bytes], longest_side: int) -> None:
         raise InvalidRequest("images", f"have more than {_MAX_PIXELS_IN_ALL:,} pixels in all", "IMAGE_TOO_LARGE")
 
 
+@cache
+def _set_pillows_limit() -> None:
+    """Pillow counts the pixels in the file, and refuses twice its limit before it sets any memory aside for them.
+
+    Our own limit counts those decoded, so that a 200-megapixel JPEG passes.
+    """
+    Pillow.MAX_IMAGE_PIXELS = 2 * _MAX_PIXELS
+    warnings.simplefilter("ignore", Pillow.DecompressionBombWarning)
+
+
 @contextmanager
 def _opened(field: str, data: bytes, longest_side: int) -> Iterator[Pillow.Image]:
+    _set_pillows_limit()
     try:
         with Pillow.open(io.BytesIO(data), formats=_FORMATS) as opened:
             # A progressive JPEG is held whole, however small it is decoded.

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-import jsonschema_rs
 import msgspec
+lazy import jsonschema_rs
 
 from secondtake.v1.task_pb2 import Step
 from secondtake_core.templates import names_in

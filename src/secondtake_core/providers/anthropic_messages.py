@@ -11,7 +11,7 @@ lazy import anthropic
 from secondtake.v1.attempt_pb2 import OUTCOME_FAILED
 from secondtake_core.config import ModelConfig
 from secondtake_core.providers.failures import Failure, from_event, refusal
-from secondtake_core.providers.http import NO_KEY, HttpProvider, importing_lazily
+from secondtake_core.providers.http import CONNECTIONS, NO_KEY, HttpProvider, importing_lazily
 from secondtake_core.providers.provider import DEFAULT_MAX_TOKENS, Prompt, Reply, Stop
 
 _STOPS = {
@@ -61,7 +61,7 @@ class AnthropicMessages(HttpProvider):
                 base_url=config.base_url and config.base_url.rstrip("/").removesuffix("/v1"),
                 max_retries=0,
                 timeout=None,
-                http_client=anthropic.DefaultAioHttpClient(),
+                http_client=anthropic.DefaultAioHttpClient(limits=CONNECTIONS),
                 open_telemetry=False,
             )
             _rehearse_an_error()

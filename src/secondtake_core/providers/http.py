@@ -25,6 +25,8 @@ from secondtake_core.usage import SIMULATED
 
 # The SDKs insist on a key. A compatible server that has none ignores it.
 NO_KEY = "none"
+# The SDKs stop at 1,000, and a wait for a connection would pass for a slow model. `max_in_flight` is the limit.
+CONNECTIONS = httpx2.Limits(max_connections=1_000_000)
 # Each read of a live reply costs a pass of the guards and two hops. A reader does not notice a word that is this late.
 _BEAT = 0.04
 # After a larger one, more is likely to be waiting.

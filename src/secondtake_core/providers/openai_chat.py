@@ -9,7 +9,7 @@ lazy import openai
 from secondtake.v1.attempt_pb2 import OUTCOME_FAILED
 from secondtake_core.config import ModelConfig
 from secondtake_core.providers.failures import Failure, from_event, refusal
-from secondtake_core.providers.http import NO_KEY, HttpProvider, importing_lazily
+from secondtake_core.providers.http import CONNECTIONS, NO_KEY, HttpProvider, importing_lazily
 from secondtake_core.providers.provider import DEFAULT_MAX_TOKENS, Prompt, Reply, Stop, Token
 
 # Several models refuse more.
@@ -69,7 +69,7 @@ def openai_client(config: ModelConfig) -> openai.AsyncOpenAI:
             base_url=config.base_url,
             max_retries=0,
             timeout=None,
-            http_client=openai.DefaultAioHttpClient(),
+            http_client=openai.DefaultAioHttpClient(limits=CONNECTIONS),
         )
 
 
