@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import hashlib
 
 import openai
 import pytest
@@ -193,6 +194,9 @@ async def test_answers_and_feedback_as_plain_json(start, sim):
         ("/v1/feedback", {"request_id": "none", "kind": "up"}, 404, "request_id"),
         ("/v1/feedback", {"request_id": "주문 1", "kind": "meh"}, 400, "kind"),
         ("/v1/answer", request | {"history": 5}, 400, "history"),
+        ("/v1/answer", request | {"images": "AAAA"}, 400, "images"),
+        ("/v1/answer", request | {"images": [{"url": "AAAA"}]}, 400, "images[0]"),
+        ("/v1/answer", request | {"images": [{"data": "data:image/png;base64,AAAA"}]}, 400, "images[0].data"),
         ("/v1/answer", b"{", 400, "body"),
         ("/v1/answer", b'{"question": "\xff"}', 400, "body"),
         ("/v1/answer", [], 400, "body"),
@@ -200,6 +204,16 @@ async def test_answers_and_feedback_as_plain_json(start, sim):
         refused = await services.front(path, body)
         assert (refused.status, refused.body["error"]["param"]) == (status, param)
     assert (await services.front("/v1/answer", request, Origin="http://other.test")).status == 403
+
+
+@pytest.mark.filterwarnings("error::FutureWarning")
+async def test_an_image_may_be_in_any_form_of_base64(chat, sim):
+    services, file = await chat(), image_bytes() + b"\xfb\xff" * 5
+    forms = [base64.b64encode(file), base64.urlsafe_b64encode(file).rstrip(b"="), base64.encodebytes(file)]
+    images = [{"data": form.decode()} for form in forms]
+    assert (await services.front("/v1/answer", {"task": "qa", "question": "What?", "images": images})).status == 200
+    [row] = services.rows("answers")
+    assert row["image_hashes"].split() == [hashlib.sha256(file).hexdigest()] * 3
 
 
 async def test_an_overloaded_router_refuses_and_keeps_room_for_live_requests(chat, sim):

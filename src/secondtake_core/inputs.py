@@ -57,13 +57,16 @@ def _too_deep(field: str) -> InvalidRequest:
 
 
 def inputs_of(request: AnswerRequest) -> Inputs:
-    return Inputs(
+    inputs = Inputs(
         question=request.question,
         variables_json=request.variables_json,
         documents=request.documents,
         history=request.history,
-        images=request.images,
     )
+    # Here and wherever inputs are passed on: a constructor takes ten times as long to copy a photo.
+    for image in request.images:
+        inputs.images.add().CopyFrom(image)
+    return inputs
 
 
 def variables_of(inputs: Inputs) -> dict[str, Any]:

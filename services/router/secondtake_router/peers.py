@@ -41,8 +41,9 @@ class Peers:
         """`show` gets the whole of a live request's text so far, each time that it changes."""
 
         async def whole() -> Take:
-            write = self._generator.Write
-            return (await write(WriteRequest(request=request), timeout=deadline.left, metadata=self._metadata)).take
+            wrapped = WriteRequest()
+            wrapped.request.CopyFrom(request)
+            return (await self._generator.Write(wrapped, timeout=deadline.left, metadata=self._metadata)).take
 
         async def live() -> Take:
             events = self._generator.Generate(request, timeout=deadline.left, metadata=self._metadata)

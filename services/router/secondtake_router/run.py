@@ -88,14 +88,15 @@ class Run:
         return next((take for take in self.takes if take.label == label), None)
 
     def generate_request(self) -> GenerateRequest:
-        return GenerateRequest(
+        request = GenerateRequest(
             request_id=self.request.request_id,
             steps=self.task.steps,
-            inputs=self.inputs,
             guards=self.task.guards,
             masked=True,
             background=self.request.background,
         )
+        request.inputs.CopyFrom(self.inputs)
+        return request
 
     def own_attempts(self) -> list[Attempt]:
         own = [one for take in self.takes for one in take.attempts[self.inherited_attempts.get(take.label, 0) :]]

@@ -94,9 +94,8 @@ class Takes:
             ready, problems = await self._rubrics.complete(run, criteria, take)
             if not ready:
                 return (), "; ".join(problems)
-            request = ScoreRequest(
-                request_id=run.request.request_id, inputs=run.inputs, steps=take.steps, criteria=ready, models=models
-            )
+            request = ScoreRequest(request_id=run.request.request_id, steps=take.steps, criteria=ready, models=models)
+            request.inputs.CopyFrom(run.inputs)
             # The instructions hold the variables that the generator really used.
             request.inputs.variables_json, request.masked = "", True
             request.background = run.request.background

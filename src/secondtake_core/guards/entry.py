@@ -37,6 +37,9 @@ class Entered:
 
 
 async def off_the_loop_if_large[Result](given: Message | bytes, work: Callable[[], Result]) -> Result:
+    # Measuring a message copies it, which for a photo is slow in itself.
+    if getattr(given, "images", None):
+        return await asyncio.to_thread(work)
     size = len(given) if isinstance(given, bytes) else given.ByteSize()
     return work() if size < _BYTES_ON_THE_LOOP else await asyncio.to_thread(work)
 

@@ -55,7 +55,9 @@ class HttpProvider(ABC):
         self._sdk_error: type[Exception] = sdk.APIError
         # They describe this machine, and each is copied and checked several times for each call.
         own = [name for name in client.default_headers if name.startswith("X-Stainless-")]
-        self._options = {"headers": dict.fromkeys([*own, "x-stainless-retry-count"], sdk.omit)}
+        headers = dict.fromkeys([*own, "x-stainless-retry-count"], sdk.omit)
+        # The SDK makes a deep copy of the default for each option that is left out.
+        self._options = {"headers": headers, "params": {}, "max_retries": 0, "timeout": None}
 
     @abstractmethod
     def body(self, prompt: Prompt) -> dict[str, Any]:

@@ -1,13 +1,12 @@
 """A request in OpenAI's chat format to an `AnswerRequest`. No I/O."""
 
-import base64
 import json
 from dataclasses import dataclass
 from typing import Any
 
 from secondtake import InvalidRequest
 from secondtake.v1.router_pb2 import AnswerRequest
-from secondtake_router.front.plain import answer_request
+from secondtake_router.front.plain import answer_request, from_base64
 from secondtake_router.overrides import ANY_OBJECT
 
 # Where the request's own fields go, such as documents and variables.
@@ -135,10 +134,7 @@ def _image(image: dict[str, Any], place: str) -> bytes:
             "an image is never fetched; send it inline, as data:image/jpeg;base64,…",
             "UNSUPPORTED_PARAMETER",
         )
-    try:
-        return base64.b64decode(data)
-    except ValueError:
-        raise InvalidRequest(f"{place}.url", "is not valid base64") from None
+    return from_base64(f"{place}.url", data)
 
 
 def _add_overrides(request: AnswerRequest, body: dict[str, Any]) -> None:

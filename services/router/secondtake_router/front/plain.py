@@ -1,5 +1,6 @@
 """The router's own messages from JSON. No I/O."""
 
+import base64
 import json
 from typing import Any
 
@@ -17,7 +18,8 @@ _MOST_ITEMS = 10_000
 
 
 def body_in(data: bytes) -> dict[str, Any]:
-    if sum(map(data.count, (b",", b"[", b"{"))) > _MOST_VALUES:
+    # On a photo, `count` takes five times as long.
+    if sum(len(data) - len(data.replace(mark, b"", _MOST_VALUES + 1)) for mark in (b",", b"[", b"{")) > _MOST_VALUES:
         raise InvalidRequest("body", f"has more than the limit of {_MOST_VALUES:,} commas and brackets", "TOO_MANY")
     if not isinstance(body := parsed_json("body", data), dict):
         raise InvalidRequest("body", "must be a JSON object")
@@ -37,7 +39,23 @@ def answer_request(body: dict[str, Any]) -> AnswerRequest:
         fields["documents"] = [{"text": one} if isinstance(one, str) else one for one in documents]
     if isinstance(filters := fields.get("filters"), dict):
         fields["filters"] = {name: str(value) if type(value) is int else value for name, value in filters.items()}
-    return _parsed(fields, AnswerRequest())
+    images = fields.pop("images", None) or []
+    if not isinstance(images, list):
+        raise InvalidRequest("images", "must be a list")
+    request = _parsed(fields, AnswerRequest())
+    for index, image in enumerate(images):
+        if not (isinstance(image, dict) and image.keys() == {"data"} and isinstance(image["data"], str)):
+            raise InvalidRequest(f"images[{index}]", 'must be {"data": "…"}, with the file in base64')
+        request.images.add(data=from_base64(f"images[{index}].data", image["data"]))
+    return request
+
+
+def from_base64(field: str, text: str) -> bytes:
+    """In either alphabet, and padded or not, as protobuf's JSON allows. Its own parser warns of the usual one."""
+    try:
+        return base64.b64decode(text.replace("-", "+").replace("_", "/"), padded=False, ignorechars=b"= \r\n")
+    except ValueError:
+        raise InvalidRequest(field, "is not valid base64") from None
 
 
 def feedback_request(body: dict[str, Any]) -> SubmitFeedbackRequest:
