@@ -14,6 +14,7 @@ import more_judges
 from results import Results
 
 CHART = Path(__file__).parent.parent / "docs" / "peers.svg"
+PEERS = ("litellm", "deepeval", "tensorzero")
 
 
 async def main(peers: Path, only: str | None) -> bool:
@@ -23,16 +24,20 @@ async def main(peers: Path, only: str | None) -> bool:
     os.environ |= {f"SECONDTAKE_{role}_TOKEN": secrets.token_hex() for role in ("SERVICE", "OPERATOR")}
     results = Results()
     parts = {
-        "judged": lambda: judged_answer.measure(results, peers / "glued" / "bin" / "python"),
-        "gateways": lambda: gateways.measure(results, peers / "proxy", peers / "tensorzero"),
-        "judges": lambda: more_judges.measure(results),
+        "judged": (judged_answer, peers / "glued" / "bin" / "python"),
+        "gateways": (gateways, peers / "proxy", peers / "tensorzero"),
+        "judges": (more_judges,),
     }
-    for name in [only] if only else parts:
-        await parts[name]()
+    targets = []
+    for part, *paths in [parts[only]] if only else parts.values():
+        await part.measure(results, *paths)
+        targets += part.TARGETS
+    installed = (found for name in PEERS for found in peers.glob(f"*/lib/*/site-packages/{name}-*.dist-info"))
+    print(*sorted({found.stem for found in installed}), sep=", ", end="\n\n")
     results.print_figures()
     if not only:
         CHART.write_text(results.chart([judged_answer.CPU, gateways.STREAM, gateways.FRONT, gateways.START]))
-    return results.print_targets(judged_answer.TARGETS + gateways.TARGETS + more_judges.TARGETS)
+    return results.print_targets(targets)
 
 
 if __name__ == "__main__":

@@ -97,11 +97,16 @@ async def retention(bench: Rig, size: int) -> tuple[float, float]:
     copy_first_row(bench, "answers", size, id="NULL", request_id="n", start_time=f"{time.time() - 40 * 86_400} + n")
     bench.serve(TASKS)
 
+    left = []
+
     async def expired() -> None:
+        left.extend(sql(bench, "SELECT count(*) FROM answers WHERE id > 1")[0])
         while sql(bench, "SELECT id FROM answers WHERE id > 1 LIMIT 1"):
             await asyncio.sleep(0.1)
 
-    return await once(bench, expired)
+    took, pause = await once(bench, expired)
+    # The router began before the clock did.
+    return took * size / left[0], pause
 
 
 async def main() -> None:

@@ -27,6 +27,7 @@ IN_FLIGHT = 32
 CROWD = 1000
 WORDS = [*itertools.islice(itertools.cycle(RULE.split()), 200)]
 SLOW_STREAM = {"reply": " ".join(WORDS), "chunks": 200, "chunk_delay": 0.01}
+# The judged task is never asked. It makes the judge load its SDKs, as it does in real use.
 TASKS = {"plain": {"steps": [{}], "criteria": {}, "stream": "live"}, "judged": {"steps": [{}]}}
 PROXY, TENSORZERO, UP = "LiteLLM proxy", "TensorZero", "Secondtake, `up`"
 STREAM, HELD = "Live stream, ms of CPU", "Live stream, ms that a whole word is held at p99"
@@ -154,7 +155,8 @@ async def measure(results: Results, proxy: Path, tensorzero: Path) -> None:
                 alone.up(TASKS)
                 sides[UP] = Gateway([alone.services["up"]], f"{alone.http}/v1", "plain")
                 for side in (OURS, UP, PROXY):
-                    await load(partial(sides[side].ask, http), 2 * CROWD, CROWD)
+                    times = await load(partial(sides[side].ask, http), 2 * CROWD, CROWD)
+                    results.add("1,000 in flight, s at p50", side, percentile(times, 50) / 1000)
                     results.add(MEMORY, side, sum(map(peak_megabytes, sides[side].processes)))
             await start_up(results, bench, proxy, http)
 

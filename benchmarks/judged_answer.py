@@ -21,10 +21,12 @@ from workload import DOCUMENTS, REPLY, WRITE, messages, question
 RUNS = 5
 IN_FLIGHT = 32
 A_SECOND = 10
+# Long enough that the time of an answer tells how many calls came one after another.
+ROUND_SECONDS = 4
 TASKS = {"bench": {"steps": [{}]}}
 CPU = "Judged answer, ms of CPU"
 P50, P99 = (f"Judged answer, ms added at p{which}" for which in (50, 99))
-PLAIN = "One plain AsyncOpenAI call"
+PLAIN, ON_AIOHTTP = "One plain AsyncOpenAI call", "The same on aiohttp"
 SAME, LEAN = "LiteLLM + DeepEval", "LiteLLM + DeepEval, not streamed"
 # DeepEval's default is 20 candidates for each token. Five, as we ask for, cost it less.
 WAYS = {SAME: {"streamed": True, "candidates": 5}, LEAN: {"streamed": False, "candidates": 5}}
@@ -91,11 +93,12 @@ async def measure(results: Results, python: Path) -> None:
             AsyncClient(bench.serve(TASKS)) as client,
             aiohttp.ClientSession(raise_for_status=True) as http,
             openai.AsyncOpenAI(api_key="none", base_url=bench.url) as sdk,
+            sdk.with_options(http_client=openai.DefaultAioHttpClient()) as on_aiohttp,
         ):
             ours = partial(through_secondtake, client)
 
-            async def plain() -> None:
-                await sdk.chat.completions.create(model="m", messages=messages())
+            async def plain(caller: openai.AsyncOpenAI) -> None:
+                await caller.chat.completions.create(model="m", messages=messages())
 
             for run in range(-1, RUNS):
                 # The first run warms every side up.
@@ -103,7 +106,8 @@ async def measure(results: Results, python: Path) -> None:
                 add(CPU, OURS, await cpu_of_each(bench.services.values(), load(ours, 640, IN_FLIGHT)))
                 for side in WAYS:
                     add(CPU, side, await cpu_of_each([glued.process], glued.run(side, "load", 64, IN_FLIGHT)))
-                add(CPU, PLAIN, await cpu_of_each([psutil.Process()], load(plain, 640, IN_FLIGHT)))
+                for side, caller in {PLAIN: sdk, ON_AIOHTTP: on_aiohttp}.items():
+                    add(CPU, side, await cpu_of_each([psutil.Process()], load(partial(plain, caller), 640, IN_FLIGHT)))
             for _ in range(3):
                 for side in (OURS, *WAYS):
                     times = await (
@@ -116,7 +120,7 @@ async def measure(results: Results, python: Path) -> None:
 
 
 async def count_the_bill(results: Results, python: Path) -> None:
-    script = Script(rules=RULES)
+    script = Script(rules=[rule | {"delay": ROUND_SECONDS} for rule in RULES])
     simulator = Simulator(script)
     async with simulator.serving() as url:
         with rig() as bench:
@@ -124,9 +128,16 @@ async def count_the_bill(results: Results, python: Path) -> None:
             async with AsyncClient(bench.serve(TASKS)) as client:
                 for side in (OURS, SAME):
                     simulator.received.clear()
-                    await (through_secondtake(client) if side == OURS else Glued(bench, python).run(side, "load", 1, 1))
+                    one = (
+                        load(partial(through_secondtake, client), 1, 1)
+                        if side == OURS
+                        else Glued(bench, python).run(side, "load", 1, 1)
+                    )
+                    results.add("Rounds of provider calls", side, (await one)[0] // (1000 * ROUND_SECONDS))
                     calls = list(simulator.received)
-                    tokens = [content_for(call, next(filter(call.matches, script.rules))).tokens for call in calls[1:]]
-                    results.add("Provider calls, in two rounds", side, len(calls))
-                    results.add("Tokens that the judge reads", side, sum(one.input for one in tokens))
-                    results.add("Tokens that the judge writes", side, sum(one.output for one in tokens))
+                    tokens = [content_for(call, next(filter(call.matches, script.rules))).tokens for call in calls]
+                    results.add("Provider calls", side, len(calls))
+                    results.add("Tokens that the judge reads", side, sum(one.input for one in tokens[1:]))
+                    results.add("Tokens that the judge writes", side, sum(one.output for one in tokens[1:]))
+                    results.add("Tokens that the writer reads", side, tokens[0].input)
+                    results.add("Tokens that the writer writes", side, tokens[0].output)

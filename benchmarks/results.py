@@ -40,7 +40,7 @@ class Results:
         """Whether every `must` is met."""
         print("\n| Work | Against | Ours | Must | Aim |\n|---|---|---|---|---|")
         missed = False
-        for target in (target for target in targets if target.work in self._runs):
+        for target in targets:
             value = self.median(target.work, OURS) / (self.median(target.work, target.peer) if target.peer else 1)
             must, aim = (_verdict(value, bound, target.at_least) for bound in (target.must, target.aim))
             missed |= "missed" in must

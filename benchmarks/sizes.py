@@ -8,6 +8,7 @@ import os
 import random
 import statistics
 import sys
+from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from PIL import Image
 from loads import load
 from pauses import longest_pause
 from rig import Rig, rig
-from secondtake import AsyncClient, Client
+from secondtake import Answer, AsyncClient, Client, Verdict
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from servers import postgres_server
@@ -56,10 +57,22 @@ def unique(options: dict) -> dict:
     return options | {"question": f"{options.get('question', 'When?')} ({next(numbers)})"}
 
 
+def check(options: dict, verdict: str, takes: int) -> None:
+    """Or a static reply, or a retake that never came, would pass for a quick answer."""
+    wanted = ("VERDICT_BELOW_THRESHOLD", 2) if "Retake." in options.get("question", "") else ("VERDICT_PASSED", 1)
+    assert (verdict, takes) == wanted, (verdict, takes)
+
+
+async def over_grpc(ask: Callable[..., Awaitable[Answer]], task: str, options: dict) -> None:
+    answer = await ask(task, **unique(options))
+    check(options, Verdict.Name(answer.verdict), len(answer.takes))
+
+
 async def over_http(http: aiohttp.ClientSession, task: str, options: dict) -> None:
     body = unique(options) | {"task": task, "variables": options.get("variables", {})}
     body["images"] = [{"data": base64.b64encode(image).decode()} for image in options.get("images", ())]
-    await (await http.post("/v1/answer", json=body)).read()
+    answer = await (await http.post("/v1/answer", json=body)).json()
+    check(options, answer["verdict"], len(answer["takes"]))
 
 
 async def requests(bench: Rig, on_postgres: Rig) -> None:
@@ -70,10 +83,10 @@ async def requests(bench: Rig, on_postgres: Rig) -> None:
     ):
         with Client(bench.addresses["router"]) as blocking:
             ways = {
-                "`AsyncClient`": lambda task, options: client.answer(task, **unique(options)),
-                "`Client`": lambda task, options: asyncio.to_thread(blocking.answer, task, **unique(options)),
+                "`AsyncClient`": partial(over_grpc, client.answer),
+                "`Client`": partial(over_grpc, partial(asyncio.to_thread, blocking.answer)),
                 "HTTP": partial(over_http, http),
-                "PostgreSQL": lambda task, options: postgres_client.answer(task, **unique(options)),
+                "PostgreSQL": partial(over_grpc, postgres_client.answer),
             }
             print(f"| Request, usual; large | {' | '.join(ways)} | Longest pause |\n{'|---' * 6}|")
             usual, large = cases(1), cases(10)

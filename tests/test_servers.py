@@ -12,7 +12,7 @@ import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
-from harness import CLAUDE, until
+from harness import CLAUDE, Services, until
 from processes import running
 from secondtake import AsyncClient
 
@@ -80,13 +80,15 @@ async def test_a_fresh_process_loads_little_of_the_sdks_and_next_to_none_in_an_o
         return len(re.findall(r"\| +(?:openai|anthropic)\b", log.read_text()))
 
     sim.script({"provider": "openai", "status": 401}, {"status": 529, "times": 1}, {"purpose": "write", "reply": "{}"})
-    log, path = tmp_path / "log", config({"steps": [{"name": "answer", "schema": {"type": "object"}}]})
+    task = {"steps": [{"name": "answer", "schema": {"type": "object"}}], "cache": {"similar": "embeddings"}}
+    log, path = tmp_path / "log", config(task, embedding={"provider": "openai", "model": "words", "base_url": sim.url})
     async with up(path, log, env={"PYTHONPROFILEIMPORTTIME": "1"}) as (_, client):
         at_the_start = sdk_modules()
         answer = await client.answer("qa", "When?")
+        await until(lambda: Services(client, None, path).rows("cache")[0]["vector"])
     assert (answer.passed, answer.model) == (True, CLAUDE)
     assert 0 < at_the_start < 1500
-    assert sdk_modules() - at_the_start < 50
+    assert sdk_modules() - at_the_start < 100
 
 
 async def test_neither_the_usual_limit_on_files_nor_the_sdks_pool_holds_calls_back(config, sim, tmp_path):

@@ -1,10 +1,13 @@
 """AnswerStream, judged and live."""
 
 import asyncio
+import json
 import time
 from contextlib import aclosing
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -72,6 +75,23 @@ async def test_a_stream_that_breaks_is_restarted_and_ends_whole(start, sim, faul
     assert [text[:5] for text in texts] == ["lost ", WORDS[:5]]
     assert b"lost" not in services.rows()[0]["response"]
     assert not any("lost" in call.text for call in sim.received)
+
+
+@pytest.mark.parametrize(("reason", "verdict"), [("stop", "UNJUDGED"), ("content_filter", "BLOCKED")])
+async def test_a_live_reply_keeps_its_ending_when_the_connection_then_drops(start, exits, reason, verdict):
+    async def provider(request):
+        response = web.StreamResponse()
+        await response.prepare(request)
+        for choice in [*({"delta": {"content": f"{word} "}} for word in WORDS.split()), {"finish_reason": reason}]:
+            await response.write(f"data: {json.dumps({'choices': [choice]})}\n\n".encode())
+            await asyncio.sleep(0.005)
+        request.transport.close()
+        return response
+
+    server = await exits.enter_async_context(RawTestServer(provider))
+    services = await start(LIVE | {"criteria": {}}, model_changes={"gpt": {"base_url": str(server.make_url("/v1"))}})
+    answer = (await streamed(services))[0][-1]
+    assert (Verdict.Name(answer.verdict), len(answer.takes[0].attempts)) == (f"VERDICT_{verdict}", 1)
 
 
 async def test_an_error_before_any_text_is_never_seen(start, sim):

@@ -50,7 +50,10 @@ async def test_the_tutorial_goes_as_it_is_written(desk, tmp_path):
             desk.candidate(text)
             continue
         for command, *shown in (part.splitlines() for part in text.split("$ ")[1:]):
-            program, *arguments = shlex.split(command)
+            program, *arguments = shlex.split(command, comments=True)
+            if program == "sleep":
+                # Waiting for the router itself, which `students` does, cannot fail on a slow machine.
+                continue
             if program == "python":
                 out = await desk.students(arguments[1])
             else:

@@ -1,7 +1,6 @@
 """One take: the request guards, then the steps in order, each with its own fallback and its answer guards."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,7 +11,7 @@ from secondtake.v1.generator_pb2 import GenerateRequest
 from secondtake.v1.inputs_pb2 import Inputs
 from secondtake.v1.task_pb2 import Step
 from secondtake_core.deadline import Deadline
-from secondtake_core.guards.entry import enter, off_the_loop_if_large
+from secondtake_core.guards.entry import enter
 from secondtake_core.guards.policy import Policy, policy_of
 from secondtake_core.images import Picture, prepare_images
 from secondtake_core.providers.failures import Failure
@@ -22,6 +21,7 @@ from secondtake_core.providers.models import Models
 from secondtake_core.providers.provider import Stop
 from secondtake_core.stages import ANSWER_GUARDS, REQUEST_GUARDS, timed
 from secondtake_core.steps import check_steps
+from secondtake_core.threads import off_the_loop_if_large
 from secondtake_core.usage import total_usage
 from secondtake_generator import structured
 from secondtake_generator.guards.answer import AnswerGuards
@@ -103,7 +103,7 @@ async def _write(
                 on_text=partial(live.follow, guards) if shown else None,
                 kind=f"{hash((step.name, step.prompt)) % 256} {bool(pictures)}",
             )
-            prompt = replace(prompt_for(step, system, user, request, pictures, guards.withheld), live=shown)
+            prompt = prompt_for(step, system, user, request, pictures, guards.withheld)
             take.prompts.add(step=step.name, system=prompt.system, user=user)
             reply = await with_fallback(work, order, partial(Lane.attempt, prompt=prompt))
             take.steps.add(name=step.name, model=reply.model, instruction=f"{system}\n\n{user}".strip())

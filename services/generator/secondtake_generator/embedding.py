@@ -41,7 +41,9 @@ class Embedder:
                 vector = await asyncio.get_running_loop().run_in_executor(self._thread, self._encode, text)
             else:
                 options = {"model": self.model, "input": text, "encoding_format": "float", **self._config.params}
-                vector = (await self._client.embeddings.create(**options)).data[0].embedding
+                # The typed path would first load hundreds of modules, on the loop.
+                reply = await self._client.post("/embeddings", cast_to=object, body=options)
+                vector = reply["data"][0]["embedding"]
             length = math.hypot(*vector)
             return [value / length for value in vector]
         except Exception as error:  # Neither library has one base class, and a 200 may hold anything.

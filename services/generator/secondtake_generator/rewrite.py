@@ -7,7 +7,7 @@ from secondtake.v1.generator_pb2 import GenerateRequest, PrepareRequest, Prepare
 from secondtake.v1.inputs_pb2 import Inputs
 from secondtake.v1.take_pb2 import VERDICT_BLOCKED, Take
 from secondtake_core.deadline import Deadline
-from secondtake_core.guards.entry import enter, off_the_loop_if_large
+from secondtake_core.guards.entry import enter
 from secondtake_core.guards.policy import policy_of
 from secondtake_core.providers.failures import Failure
 from secondtake_core.providers.fallback import with_fallback
@@ -16,6 +16,7 @@ from secondtake_core.providers.models import Models
 from secondtake_core.providers.provider import Prompt, Stop
 from secondtake_core.stages import REWRITE, timed
 from secondtake_core.text.fences import FENCE_RULE, fence
+from secondtake_core.threads import off_the_loop_if_large
 from secondtake_generator.chain import checked, end_with, guarded_start
 
 _SYSTEM = (

@@ -41,6 +41,9 @@ from secondtake_generator.rewrite import prepare
 
 log = structlog.get_logger()
 
+# Each message costs a pass of the guards and two hops. A reader does not notice a word that is this late.
+_BEAT = 0.04
+
 
 class Generator(generator_pb2_grpc.GeneratorServiceServicer):
     def __init__(self, models: Models, embedder: Embedder, rerankers: Rerankers, capacity: Capacity) -> None:
@@ -57,7 +60,8 @@ class Generator(generator_pb2_grpc.GeneratorServiceServicer):
             return [GenerateResponse(**event) for event in sent.catch_up(live.cleared())]
 
         with handling(context, "generator", request.request_id):
-            take = await relay(self._take(request, context, live), live.changed, news, context)
+            work = self._take(request, context, live)
+            take = await relay(work, live.changed, news, context, _BEAT)
             # The take goes first even so: earlier steps were paid for.
             await context.write(GenerateResponse(take=take))
             raise_if_rejected(take)

@@ -6,7 +6,7 @@ from secondtake.v1 import cause_pb2 as pb
 from secondtake.v1.attempt_pb2 import OUTCOME_UNFIT
 from secondtake.v1.judge_pb2 import ClassifyRequest
 from secondtake.v1.take_pb2 import StepOutput
-from secondtake_core.guards.entry import enter, off_the_loop_if_large
+from secondtake_core.guards.entry import enter
 from secondtake_core.guards.policy import policy_of
 from secondtake_core.names import CAUSES
 from secondtake_core.providers.failures import Failure
@@ -15,6 +15,7 @@ from secondtake_core.providers.lane import Lane, Work
 from secondtake_core.providers.models import Models
 from secondtake_core.providers.provider import Prompt
 from secondtake_core.text.fences import FENCE_RULE, fence
+from secondtake_core.threads import off_the_loop_if_large
 from secondtake_judge.prompts import material
 
 _SYSTEM = f"You find why an assistant's answer failed its user. {FENCE_RULE}"

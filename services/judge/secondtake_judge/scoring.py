@@ -12,7 +12,7 @@ from secondtake.v1.task_pb2 import Criterion
 from secondtake_core.config import JudgeConfig
 from secondtake_core.criteria import BUILT_IN, RELEVANCE, completed, is_built_in, needs_rubric
 from secondtake_core.deadline import Deadline
-from secondtake_core.guards.entry import enter, off_the_loop_if_large
+from secondtake_core.guards.entry import enter
 from secondtake_core.guards.policy import policy_of
 from secondtake_core.images import prepare_images
 from secondtake_core.providers.failures import Failure
@@ -20,6 +20,7 @@ from secondtake_core.providers.fallback import with_fallback
 from secondtake_core.providers.lane import Work
 from secondtake_core.providers.models import Models
 from secondtake_core.providers.provider import Prompt
+from secondtake_core.threads import off_the_loop_if_large
 from secondtake_judge import overlap, prompts
 from secondtake_judge.geval import Judgement, judgement
 from secondtake_judge.rubrics import rubric_for, write_rubric

@@ -15,11 +15,11 @@ from secondtake.v1.notes_pb2 import Notes
 from secondtake.v1.router_pb2 import AnswerRequest, AnswerResponse
 from secondtake.v1.take_pb2 import VERDICT_UNAVAILABLE, Take
 from secondtake_core.deadline import Deadline
-from secondtake_core.guards.entry import off_the_loop_if_large
 from secondtake_core.inputs import check_id
 from secondtake_core.stages import MASK, timed
 from secondtake_core.store.keyed_hash import KeyedHash
 from secondtake_core.store.record import Record, unknown_request
+from secondtake_core.threads import off_the_loop_if_large
 from secondtake_core.versions import Version
 from secondtake_router.admission import admit
 from secondtake_router.answering import answer
@@ -68,12 +68,10 @@ class Requests:
         deadline = Deadline.within(version.task.deadline_seconds if call.seconds is None else call.seconds)
         run = await self._admitted(request, call, version, deadline)
         structlog.contextvars.bind_contextvars(request_id=run.request.request_id)
-        if not call.may_be_repeat:
-            response, _ = await self._answer_and_store(run)
-            return for_caller(response, run), run
         # A repeat that comes while the first is still running waits for its answer instead of paying for another.
         async with _turn(self._turns.setdefault((call.caller, request.request_id), asyncio.Lock()), deadline):
-            if (earlier := await self._earlier(run)) and earlier.row["standing"]:
+            earlier = await self._earlier(run) if call.may_be_repeat else None
+            if earlier and earlier.row["standing"]:
                 run = await self._as_it_was(earlier, run)
                 if earlier.row["standing"] == FINAL:
                     return for_caller(earlier.response, run), run

@@ -156,9 +156,9 @@ class TaskConfig(Section):
 
     @model_validator(mode="after")
     def _check_steps_and_guards(self, info: ValidationInfo) -> Self:
+        # A command that only reads records is spared importing Jinja and the guards' tables.
         if info.context == UNCHECKED_TASKS:
             return self
-        # Jinja and the guards' tables are slow to import, and a command that only reads records needs neither.
         check_steps([step.resolved(self.models) for step in self.steps])
         Policy(guard_policy(self.guards, self.limits, self.privacy))
         return self

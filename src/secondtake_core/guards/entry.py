@@ -1,6 +1,5 @@
 """What happens once to a request, in whichever service it enters: checks, limits and masking."""
 
-import asyncio
 import itertools
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -8,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import msgspec
-from google.protobuf.message import Message
 
 from secondtake.v1.inputs_pb2 import Inputs
 from secondtake.v1.take_pb2 import ACTION_BLOCK, ACTION_FLAG, ACTION_MASK, Finding
@@ -19,8 +17,6 @@ from secondtake_core.privacy.masker import Masker, find_in_all
 from secondtake_core.privacy.placeholders import kind_of, placeholders
 from secondtake_core.privacy.variables import kind_by_key, leaves, with_leaves
 
-# About 5 ms of guards. More would keep other requests waiting.
-_BYTES_ON_THE_LOOP = 20_000
 _DOCUMENT_FIELDS = ("title", "text", "id", "url")
 
 
@@ -34,14 +30,6 @@ class Entered:
     @property
     def blocked(self) -> bool:
         return any(finding.action == ACTION_BLOCK for finding in self.findings)
-
-
-async def off_the_loop_if_large[Result](given: Message | bytes, work: Callable[[], Result]) -> Result:
-    # Measuring a message copies it, which for a photo is slow in itself.
-    if getattr(given, "images", None):
-        return await asyncio.to_thread(work)
-    size = len(given) if isinstance(given, bytes) else given.ByteSize()
-    return work() if size < _BYTES_ON_THE_LOOP else await asyncio.to_thread(work)
 
 
 def enter(

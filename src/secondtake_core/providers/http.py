@@ -3,12 +3,10 @@
 Their typed path builds a pydantic object for every token, which would cost more than the rest of an answer.
 """
 
-import asyncio
 import sys
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import aclosing, contextmanager
 from types import ModuleType
 from typing import Any
 
@@ -27,10 +25,6 @@ from secondtake_core.usage import SIMULATED
 NO_KEY = "none"
 # The SDKs stop at 1,000, and a wait for a connection would pass for a slow model. `max_in_flight` is the limit.
 CONNECTIONS = httpx2.Limits(max_connections=1_000_000)
-# Each read of a live reply costs a pass of the guards and two hops. A reader does not notice a word that is this late.
-_BEAT = 0.04
-# After a larger one, more is likely to be waiting.
-_SMALL_READ = 8192
 
 
 @contextmanager
@@ -55,7 +49,7 @@ class HttpProvider(ABC):
         self._sdk_error: type[Exception] = sdk.APIError
         # They describe this machine, and each is copied and checked several times for each call.
         own = [name for name in client.default_headers if name.startswith("X-Stainless-")]
-        headers = dict.fromkeys([*own, "x-stainless-retry-count"], sdk.omit)
+        headers = dict.fromkeys([*own, "x-stainless-retry-count", "x-stainless-timeout"], sdk.omit)
         # The SDK makes a deep copy of the default for each option that is left out.
         self._options = {"headers": headers, "params": {}, "max_retries": 0, "timeout": None}
 
@@ -68,45 +62,33 @@ class HttpProvider(ABC):
         """Adds the events to `reply`."""
 
     async def stream(self, prompt: Prompt, reply: Reply, progressed: Callable[[], None]) -> None:
+        response = None
         try:
             content = msgspec.json.encode(self.body(prompt))
             response = await self._client.post(
                 self._url, cast_to=httpx2.Response, content=content, options=self._options, stream=True
             )
-            try:
-                await self._read_all(response, reply, progressed, prompt.live)
-            finally:
-                await response.aclose()
-        except self._sdk_error as error:
-            refused: httpx2.Response | None = getattr(error, "response", None)
-            if refused is None:
-                raise Failure(OUTCOME_FAILED, "could not connect") from None
-            raise from_status(refused.status_code, getattr(error, "body", None), refused.headers) from None
-        except httpx2.HTTPError, aiohttp.ClientError, OSError:
-            raise Failure(OUTCOME_FAILED, "the connection broke") from None
+            async with aclosing(response):
+                await self._read_all(response, reply, progressed)
+        except (self._sdk_error, httpx2.HTTPError, aiohttp.ClientError, OSError) as error:
+            if (refused := getattr(error, "response", None)) is not None:
+                raise from_status(refused.status_code, getattr(error, "body", None), refused.headers) from None
+            raise Failure(OUTCOME_FAILED, "could not connect" if response is None else "the connection broke") from None
         except msgspec.DecodeError, UnicodeDecodeError:
             raise Failure(OUTCOME_FAILED, "the reply is malformed") from None
 
-    async def _read_all(
-        self, response: httpx2.Response, reply: Reply, progressed: Callable[[], None], live: bool
-    ) -> None:
+    async def _read_all(self, response: httpx2.Response, reply: Reply, progressed: Callable[[], None]) -> None:
         if response.headers.get("x-secondtake-simulated") == "true":
             reply.model = SIMULATED + reply.model
         events = EventData()
+        # With no wait in between: when a connection drops, aiohttp throws away what has not been read.
         async for read in response.aiter_bytes():
             before = (len(reply.parts), reply.thinking_chars, reply.stop)
             self.read(events.feed(read), reply)
             # Keep-alives and empty deltas are not progress.
             if before != (len(reply.parts), reply.thinking_chars, reply.stop):
                 progressed()
-                if live and not reply.stop and len(read) < _SMALL_READ:
-                    await _next_beat()
         self.read(events.feed(b"\n"), reply)
 
     async def close(self) -> None:
         await self._client.close()
-
-
-async def _next_beat() -> None:
-    """All live replies share the beat, so one turn of the loop serves them all. Its timers can be 1 ms early."""
-    await asyncio.sleep(_BEAT - (time.monotonic() + 0.002) % _BEAT + 0.002)

@@ -214,7 +214,9 @@ class Lane:
             if not limit.expired():
                 allowed = min(usual, self._time_for_this_model())
                 out_of_time = allowed >= work.deadline.left
-                limit.reschedule(loop.time() + allowed)
+                # A new timer for each token would cost more than reading it.
+                if abs((when := loop.time() + allowed) - (limit.when() or 0)) > allowed / 100:
+                    limit.reschedule(when)
 
         def outlive_the_caller() -> None:
             nonlocal allowed, out_of_time

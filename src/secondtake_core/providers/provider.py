@@ -23,8 +23,6 @@ class Prompt:
     max_tokens: int | None = None
     temperature: float | None = None
     logprobs: bool = False
-    # Whether the reply is shown while it is being written.
-    live: bool = False
 
     def turns(self) -> list[dict[str, object]]:
         return [{"role": turn.role, "content": turn.text} for turn in self.history if turn.text.strip()]

@@ -1,6 +1,7 @@
 """Sending text while it is being written, to a reader of any speed."""
 
 import asyncio
+import time
 from collections.abc import Callable, Coroutine, Iterable, Iterator
 from typing import Any
 
@@ -8,6 +9,9 @@ from google.protobuf.message import Message
 
 from secondtake.v1.stream_pb2 import Delta, Restart
 from secondtake_core.rpc.calls import Context
+
+# A timer can fire this much before its beat, which must not count again.
+_EARLY = 0.002
 
 
 class Sent:
@@ -31,8 +35,12 @@ async def relay[Result](
     changed: asyncio.Event,
     news: Callable[[], Iterable[Message]],
     context: Context,
+    beat: float = 0,
 ) -> Result:
-    """Writes the `news` whenever something has `changed`, until `work` is done. The work never waits for the reader."""
+    """Writes the `news` whenever something has `changed`, until `work` is done. The work never waits for the reader.
+
+    With a `beat`, in seconds, a write waits for the next one. All streams share it, so that they wake the loop once.
+    """
     task = asyncio.create_task(work)
     task.add_done_callback(lambda _: changed.set())
     try:
@@ -43,5 +51,7 @@ async def relay[Result](
                 return task.result()
             for message in list(news()):
                 await context.write(message)
+            if beat:
+                await asyncio.wait([task], timeout=beat + _EARLY - (time.monotonic() + _EARLY) % beat)
     finally:
         task.cancel()

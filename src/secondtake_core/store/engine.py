@@ -51,13 +51,13 @@ def open_database(url: str) -> sa.Engine:
 
 
 def _is_current(connection: sa.Connection) -> bool:
+    """Without Alembic, which takes longer to import than most commands take to run."""
     latest = max(file.name[1:5] for file in (Path(__file__).parent / "migrations" / "versions").glob("r*.py"))
     stamped = sa.inspect(connection).has_table("alembic_version")
     return stamped and connection.scalar(sa.text("SELECT version_num FROM alembic_version")) == latest
 
 
 def _migrated(connection: sa.Connection) -> bool:
-    # Alembic takes longer to import than most commands take to run.
     config = alembic.config.Config(attributes={"connection": connection})
     config.set_main_option("script_location", f"{__package__}:migrations")
     try:

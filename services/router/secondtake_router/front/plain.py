@@ -39,11 +39,10 @@ def answer_request(body: dict[str, Any]) -> AnswerRequest:
         fields["documents"] = [{"text": one} if isinstance(one, str) else one for one in documents]
     if isinstance(filters := fields.get("filters"), dict):
         fields["filters"] = {name: str(value) if type(value) is int else value for name, value in filters.items()}
-    images = fields.pop("images", None) or []
-    if not isinstance(images, list):
+    if not isinstance(images := fields.pop("images", None), list | None):
         raise InvalidRequest("images", "must be a list")
     request = _parsed(fields, AnswerRequest())
-    for index, image in enumerate(images):
+    for index, image in enumerate(images or ()):
         if not (isinstance(image, dict) and image.keys() == {"data"} and isinstance(image["data"], str)):
             raise InvalidRequest(f"images[{index}]", 'must be {"data": "…"}, with the file in base64')
         request.images.add(data=from_base64(f"images[{index}].data", image["data"]))

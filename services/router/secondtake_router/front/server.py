@@ -12,11 +12,11 @@ from aiohttp.typedefs import Handler
 from secondtake import Answer, InvalidRequest, NotFound, SecondtakeError
 from secondtake.channel import MAX_MESSAGE_BYTES
 from secondtake.v1.router_pb2 import AnswerRequest
-from secondtake_core.guards.entry import off_the_loop_if_large
 from secondtake_core.message_json import answer_as_dict
 from secondtake_core.rpc.calls import observed
 from secondtake_core.rpc.server import DRAIN_SECONDS
 from secondtake_core.security import Role, Security
+from secondtake_core.threads import off_the_loop_if_large
 from secondtake_core.web import IDENTITY, serving_http
 from secondtake_router.audience import Audience
 from secondtake_router.desk import Desk

@@ -8,11 +8,12 @@ from secondtake.v1.notes_pb2 import Retrieved
 from secondtake.v1.stage_pb2 import Stage
 from secondtake.v1.take_pb2 import Take
 from secondtake.v1.task_pb2 import Task
-from secondtake_core.guards.entry import Entered, enter, off_the_loop_if_large
+from secondtake_core.guards.entry import Entered, enter
 from secondtake_core.guards.policy import policy_of
 from secondtake_core.privacy.masker import find_in_all
 from secondtake_core.privacy.placeholders import placeholders
 from secondtake_core.store.keyed_hash import KeyedHash
+from secondtake_core.threads import off_the_loop_if_large
 from secondtake_router.admission import stage_texts, write_stage_texts
 from secondtake_router.run import Run
 
