@@ -21,8 +21,8 @@ from workload import DOCUMENTS, REPLY, WRITE, messages, question
 RUNS = 5
 IN_FLIGHT = 32
 A_SECOND = 10
-# Long enough that the time of an answer tells how many calls came one after another.
-ROUND_SECONDS = 4
+# Long enough that the time of an answer tells how many calls came one after another; too short for a hedge.
+ROUND_SECONDS = 2
 TASKS = {"bench": {"steps": [{}]}}
 CPU = "Judged answer, ms of CPU"
 P50, P99 = (f"Judged answer, ms added at p{which}" for which in (50, 99))

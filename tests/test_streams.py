@@ -64,7 +64,7 @@ async def test_a_live_stream_sends_quick_words_together(start, sim):
     events, texts = await streamed(services)
     assert texts == [words]
     # A slower machine only allows more.
-    assert 1 < stages(events).count("Delta") < 15 + (time.monotonic() - began) / 0.04
+    assert 1 < stages(events).count("Delta") < 15 + (time.monotonic() - began) / 0.035
 
 
 @pytest.mark.parametrize("fault", ["cut", "stall", "broken_json", "close", "error_event"])

@@ -42,7 +42,7 @@ from secondtake_generator.rewrite import prepare
 log = structlog.get_logger()
 
 # Each message costs a pass of the guards and two hops. A reader does not notice a word that is this late.
-_BEAT = 0.04
+_BEAT = 0.035
 
 
 class Generator(generator_pb2_grpc.GeneratorServiceServicer):
