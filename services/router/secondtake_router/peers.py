@@ -10,7 +10,6 @@ from secondtake.errors import from_rpc_error
 from secondtake.v1.generator_pb2 import (
     EmbedRequest,
     EmbedResponse,
-    GenerateRequest,
     PrepareRequest,
     PrepareResponse,
     RerankRequest,
@@ -37,16 +36,14 @@ class Peers:
         self._generator = GeneratorServiceStub(to_generator)
         self._judge = JudgeServiceStub(to_judge)
 
-    async def generate(self, request: GenerateRequest, deadline: Deadline, show: Callable[[str], None]) -> Take:
+    async def generate(self, asked: WriteRequest, deadline: Deadline, show: Callable[[str], None]) -> Take:
         """`show` gets the whole of a live request's text so far, each time that it changes."""
 
         async def whole() -> Take:
-            wrapped = WriteRequest()
-            wrapped.request.CopyFrom(request)
-            return (await self._generator.Write(wrapped, timeout=deadline.left, metadata=self._metadata)).take
+            return (await self._generator.Write(asked, timeout=deadline.left, metadata=self._metadata)).take
 
         async def live() -> Take:
-            events = self._generator.Generate(request, timeout=deadline.left, metadata=self._metadata)
+            events = self._generator.Generate(asked.request, timeout=deadline.left, metadata=self._metadata)
             takes, text = [], ""
             try:
                 async for event in events:
@@ -61,7 +58,7 @@ class Peers:
                     raise
             return takes[-1]
 
-        return await _retried("generator", live if request.live else whole)
+        return await _retried("generator", live if asked.request.live else whole)
 
     async def prepare(self, request: PrepareRequest, deadline: Deadline) -> PrepareResponse:
         prepare = self._generator.Prepare

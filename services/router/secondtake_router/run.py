@@ -87,16 +87,12 @@ class Run:
     def take(self, label: str) -> Take | None:
         return next((take for take in self.takes if take.label == label), None)
 
-    def generate_request(self) -> GenerateRequest:
-        request = GenerateRequest(
-            request_id=self.request.request_id,
-            steps=self.task.steps,
-            guards=self.task.guards,
-            masked=True,
-            background=self.request.background,
-        )
+    def fill(self, request: GenerateRequest) -> None:
+        """In place, since a message that is wrapped afterwards is held twice."""
+        request.request_id, request.background, request.masked = self.request.request_id, self.request.background, True
+        request.steps.extend(self.task.steps)
         request.inputs.CopyFrom(self.inputs)
-        return request
+        request.guards.CopyFrom(self.task.guards)
 
     def own_attempts(self) -> list[Attempt]:
         own = [one for take in self.takes for one in take.attempts[self.inherited_attempts.get(take.label, 0) :]]

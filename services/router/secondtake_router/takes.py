@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from secondtake import InvalidRequest, SecondtakeError, Unavailable
 from secondtake.v1.attempt_pb2 import OUTCOME_CANCELLED, Attempt, Usage
+from secondtake.v1.generator_pb2 import WriteRequest
 from secondtake.v1.judge_pb2 import ScoreRequest
 from secondtake.v1.take_pb2 import VERDICT_UNAVAILABLE, Score, Take
 from secondtake.v1.task_pb2 import Criterion
@@ -37,12 +38,13 @@ class Takes:
         run.audience.progress("writing", label)
         # Take B is shown only if it wins.
         live = run.task.live and run.audience.is_watching and after is None and not run.task.steps[-1].schema_json
-        request, own = run.generate_request(), Take()
+        asked, own = WriteRequest(), Take()
+        run.fill(request := asked.request)
         request.live = live
         request.earlier_findings.extend(finding for finding in (after.findings if after else ()) if finding.retake)
         try:
             with timed(own.stages, WRITE):
-                take = await self._peers.generate(request, run.deadline, run.audience.show)
+                take = await self._peers.generate(asked, run.deadline, run.audience.show)
         except asyncio.CancelledError:
             run.takes.append(_cut_off(run, label, run.audience.text if live else ""))
             run.takes[-1].MergeFrom(own)

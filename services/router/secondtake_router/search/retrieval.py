@@ -59,7 +59,8 @@ class Retrieval:
 
     async def find(self, run: Run) -> None:
         """Gives the run its documents; or, when there is nothing to write from, a take A that says why."""
-        request = PrepareRequest(request=run.generate_request(), rewrite=run.task.retrieval.rewrite)
+        request = PrepareRequest(rewrite=run.task.retrieval.rewrite)
+        run.fill(request.request)
         try:
             prepared = await self._peers.prepare(request, run.deadline)
         except Unavailable as error:
