@@ -19,8 +19,8 @@ from secondtake_cli.drills.scenarios import DRILLS, PRIMARY
 OURS = {"Secondtake": ({"criteria": {}}, {}), "Secondtake, judged": ({}, {})}
 ONE_ATTEMPT = {"Secondtake, `attempts: 1`": ({"criteria": {}}, {"attempts": 1})}
 WAYS = ("as it comes", "tuned", "no retries")
-# At 100 requests a second the targets take turns, and the peers get a shorter run.
-PEERS_FLAKY_REQUESTS = 2000
+# Here the targets take turns. At 100 a second a peer can fill its core, which would pass for errors.
+PEERS_FLAKY = {"requests": 1000, "per_second": 20}
 
 
 def start_ours(bench: Rig, name: str, task: dict, generator: dict) -> str:
@@ -90,11 +90,9 @@ async def main(python: str, names: list[str]) -> None:
                 theirs = {name: peer.target(drill) for name, peer in peers.items()}
                 runs = [(DRILLS[drill], targets | theirs)]
                 if drill == "flaky":
-                    shorter = [
-                        replace(phase, requests=min(phase.requests, PEERS_FLAKY_REQUESTS)) for phase in DRILLS[drill]
-                    ]
+                    slower = [replace(phase, **PEERS_FLAKY) if phase.measured else phase for phase in DRILLS[drill]]
                     runs = [(DRILLS[drill], {"Secondtake": targets["Secondtake"]})]
-                    runs += [(shorter, {name: target}) for name, target in theirs.items()]
+                    runs += [(slower, {name: target}) for name, target in theirs.items()]
                 for phases, some in runs:
                     for name, outcomes in (await run_drill(phases, lambda rules: bench.script(*rules), some)).items():
                         print(table_row(drill, name, outcomes), flush=True)
