@@ -10,9 +10,9 @@ from google.rpc.error_details_pb2 import ErrorInfo
 from grpc_status import rpc_status
 
 from harness import free_port, image_bytes, writes
-from secondtake import Client, InvalidRequest, NotFound, Unavailable
-from secondtake.v1.router_pb2 import AnswerRequest
-from secondtake.v1.router_pb2_grpc import RouterServiceStub
+from secondtake import AsyncClient, Client, InvalidRequest, NotFound, Unavailable
+from secondtake.v1.router_pb2 import AnswerRequest, AnswerResponse
+from secondtake.v1.router_pb2_grpc import RouterServiceServicer, RouterServiceStub, add_RouterServiceServicer_to_server
 
 
 async def test_the_blocking_client_takes_plain_values(start, sim, tmp_path):
@@ -84,3 +84,22 @@ def test_importing_the_client_loads_no_server_library():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "grpc" in loaded
     assert not {"pydantic", "openai", "anthropic", "sqlalchemy", "secondtake_core"} & set(loaded)
+
+
+async def test_a_call_that_a_stopping_router_cancels_is_sent_again(exits):
+    calls = []
+
+    class Stopping(RouterServiceServicer):
+        async def Answer(self, request, context):
+            calls.append(request.question)
+            if len(calls) == 1:
+                await context.abort(grpc.StatusCode.CANCELLED, "")
+            return AnswerResponse(text="At nine.")
+
+    server = grpc.aio.server()
+    add_RouterServiceServicer_to_server(Stopping(), server)
+    port = server.add_insecure_port("127.0.0.1:0")
+    await server.start()
+    exits.push_async_callback(server.stop, 0)
+    async with AsyncClient(f"127.0.0.1:{port}") as client:
+        assert ((await client.answer("qa", "When?")).text, calls) == ("At nine.", ["When?"] * 2)

@@ -1,5 +1,6 @@
 """How a channel to a Secondtake service is set up, for callers and between the services alike."""
 
+import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,8 +16,21 @@ OPERATOR_VARIABLE = "SECONDTAKE_OPERATOR_TOKEN"
 # gRPC's 4 MB would refuse a photo.
 MAX_MESSAGE_BYTES = 64 * 1024 * 1024
 
+# A router that is stopping cancels the calls that it has not begun. A caller's own cancelling is never retried.
+_PASS_ON = {
+    "name": [{"service": "secondtake.v1.RouterService", "method": method} for method in ("Answer", "AnswerStream")],
+    "retryPolicy": {
+        "retryableStatusCodes": ["CANCELLED"],
+        "maxAttempts": 3,
+        "initialBackoff": "0.05s",
+        "maxBackoff": "0.1s",
+        "backoffMultiplier": 2,
+    },
+}
+
 _OPTIONS: list[tuple[str, int | str]] = [
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
+    ("grpc.service_config", json.dumps({"methodConfig": [_PASS_ON]})),
     # Every address that the name resolves to gets its share of the calls.
     ("grpc.lb_policy_name", "round_robin"),
     ("grpc.dns_min_time_between_resolutions_ms", 1_000),
