@@ -37,9 +37,10 @@ test: .venv/dev
 STORAGE_TESTS := $(addprefix tests/test_,$(addsuffix .py,records cache figures failures golden rollouts))
 
 # Needs PostgreSQL's and Redis's servers. `make test` runs the same storage tests on SQLite.
+# The drills run one at a time: each fills two cores, and would starve another past its time limit.
 test-cluster: .venv/dev
 	$(BIN)/pytest -q --numprocesses 2 --postgres $(STORAGE_TESTS)
-	$(BIN)/pytest -q --numprocesses 2 -o addopts= tests/cluster
+	$(BIN)/pytest -q -o addopts= tests/cluster
 
 test-node: .venv/dev
 	cd examples/typescript && npm install --no-audit --no-fund && npm run build
