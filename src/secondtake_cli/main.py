@@ -19,6 +19,7 @@ from secondtake_cli.options import (
     LastDay,
     OneTask,
 )
+from secondtake_cli.process import allow_more_sockets
 from secondtake_cli.subcommands import failures, golden, rollout
 lazy from secondtake import InvalidRequest, SecondtakeError
 lazy from secondtake.v1.console_pb2 import Scope
@@ -297,6 +298,7 @@ def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     # Importing makes many objects and no garbage, and the default threshold has them all walked again and again.
     gc.set_threshold(20_000)
+    allow_more_sockets()
     try:
         app(prog_name="secondtake")
     except Exception as error:

@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import resource
 import signal
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, suppress
@@ -31,13 +30,5 @@ def run_until_stopped[Started](
             print(announce(started), flush=True)
             await stop.wait()
 
-    _allow_more_sockets()
     with suppress(asyncio.CancelledError):
         uvloop.run(serve())
-
-
-def _allow_more_sockets() -> None:
-    """A call in flight holds one or more, and many systems start a process with room for 1,024."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 65_536)), hard))
