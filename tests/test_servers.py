@@ -2,13 +2,17 @@
 
 import asyncio
 import json
+import os
 import re
 import resource
 import signal
+import sys
 from contextlib import asynccontextmanager
 from functools import partial
 
 import grpc
+import psutil
+import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
@@ -102,3 +106,11 @@ async def test_neither_the_usual_limit_on_files_nor_the_sdks_pool_holds_calls_ba
         asking = asyncio.gather(*(client.answer("qa", "Why?") for _ in range(28)), return_exceptions=True)
         await until(lambda: sim.in_flight == 28 * 2 * 20)
     await asking
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the policy is Linux's")
+async def test_every_thread_of_a_server_is_scheduled_for_throughput(config, tmp_path):
+    async with running("serve", "judge", "--port", 0, "--config", config(), log=tmp_path / "log") as (process, _):
+        threads = psutil.Process(process.pid).threads()
+        assert len(threads) > 1
+        assert {os.sched_getscheduler(thread.id) for thread in threads} == {os.SCHED_BATCH}

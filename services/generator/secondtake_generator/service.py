@@ -35,6 +35,7 @@ from secondtake_core.rpc.streams import Sent, relay
 from secondtake_core.security import Role, Security
 from secondtake_generator.chain import generate
 from secondtake_generator.embedding import Embedder
+from secondtake_generator.guards.injection import load_injection_guard
 from secondtake_generator.live import LiveText
 from secondtake_generator.rerank import Rerankers
 from secondtake_generator.rewrite import prepare
@@ -103,6 +104,7 @@ class Generator(generator_pb2_grpc.GeneratorServiceServicer):
 async def serve_generator(
     config: Config, host: str, port: int, security: Security, limiters: Limiters | None = None
 ) -> AsyncIterator[str]:
+    load_injection_guard()
     embedder, rerankers = Embedder(config), Rerankers(config)
     models = Models(config, config.generator, config.generator_order, config.generator_models(), limiters)
     metrics.watch_breakers("generator", models.breakers)

@@ -200,9 +200,10 @@ class Lane:
         # A hedge leaves the next model its time without this one being cut short.
         allowed = min(usual, work.deadline.left if work.settings.hedge else self._time_for_this_model())
         out_of_time, began, spoke = allowed >= work.deadline.left, time.monotonic(), False
+        next_renewal = 0.0
 
         def progressed() -> None:
-            nonlocal usual, allowed, out_of_time, spoke
+            nonlocal usual, allowed, out_of_time, spoke, next_renewal
             if not spoke:
                 spoke, self.speaking, self.waiting_since, now = True, True, None, time.monotonic()
                 model.breaker.spoke(now)
@@ -210,13 +211,12 @@ class Lane:
                 self._changed(self)
             if work.on_text and not self.has_lost:
                 work.on_text(reply)
-            usual = _WAIT_FOR_USAGE if reply.stop else work.settings.stall_timeout
-            if not limit.expired():
+            # A new limit for each token would cost more than reading it.
+            if (reply.stop or loop.time() >= next_renewal) and not limit.expired():
+                usual = _WAIT_FOR_USAGE if reply.stop else work.settings.stall_timeout
                 allowed = min(usual, self._time_for_this_model())
-                out_of_time = allowed >= work.deadline.left
-                # A new timer for each token would cost more than reading it.
-                if abs((when := loop.time() + allowed) - (limit.when() or 0)) > allowed / 100:
-                    limit.reschedule(when)
+                out_of_time, next_renewal = allowed >= work.deadline.left, loop.time() + allowed / 100
+                limit.reschedule(loop.time() + allowed)
 
         def outlive_the_caller() -> None:
             nonlocal allowed, out_of_time

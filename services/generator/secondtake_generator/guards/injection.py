@@ -53,6 +53,12 @@ def _tables() -> tuple[_Table, _Table]:
     )
 
 
+def load_injection_guard() -> None:
+    """Or the first request would hold the event loop while the patterns compile."""
+    _tables()
+    fitted_cues()
+
+
 def find_injection(text: str, counted: Callable[[str, list[Span]], list[Span]] = lambda _, spans: spans) -> Span | None:
     """The first attempt among those that `counted` keeps: one is enough to block or drop the whole text."""
     spans = list(islice(_in_plain_sight(text), _MOST_ATTEMPTS))
