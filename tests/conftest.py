@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from contextlib import AsyncExitStack
@@ -14,6 +15,8 @@ from servers import postgres_server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 settings.load_profile("seeded")
+# As the `secondtake` command does. By default, collecting takes a sixth of the tests' time.
+gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True)
