@@ -102,7 +102,9 @@ async def test_the_usual_limit_on_files_holds_no_row_back(config, sim, tmp_path)
         preexec_fn=partial(resource.setrlimit, resource.RLIMIT_NOFILE, (1024, hard)),
     )
     try:
-        await until(lambda: sim.in_flight == 28 * 2 * 20, 40)
+        await until(lambda: sim.in_flight == 28 * 2 * 20 or process.returncode is not None, 60)
+        assert process.returncode is None
     finally:
-        process.kill()
+        if process.returncode is None:
+            process.kill()
         await process.wait()

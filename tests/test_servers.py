@@ -109,8 +109,12 @@ async def test_neither_the_usual_limit_on_files_nor_the_sdks_pool_holds_calls_ba
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the policy is Linux's")
-async def test_every_thread_of_a_server_is_scheduled_for_throughput(config, tmp_path):
-    async with running("serve", "judge", "--port", 0, "--config", config(), log=tmp_path / "log") as (process, _):
+@pytest.mark.parametrize("is_chosen", [False, True])
+async def test_every_thread_is_scheduled_for_throughput_unless_the_operator_has_chosen(config, tmp_path, is_chosen):
+    # The second is what `chrt --other --reset-on-fork` sets.
+    given = os.SCHED_OTHER | os.SCHED_RESET_ON_FORK * is_chosen
+    command, choose = ("serve", "judge", "--port", 0), partial(os.sched_setscheduler, 0, given, os.sched_param(0))
+    async with running(*command, "--config", config(), log=tmp_path / "log", preexec_fn=choose) as (process, _):
         threads = psutil.Process(process.pid).threads()
         assert len(threads) > 1
-        assert {os.sched_getscheduler(thread.id) for thread in threads} == {os.SCHED_BATCH}
+        assert {os.sched_getscheduler(thread.id) == os.SCHED_BATCH for thread in threads} == {not is_chosen}
