@@ -20,7 +20,9 @@ from workload import DOCUMENTS, REPLY, WRITE, messages, question
 
 RUNS = 5
 IN_FLIGHT = 32
-A_SECOND = 10
+MOST_A_SECOND = 10
+# Past this share of its one core the peer would queue, and any latency of ours would look small.
+PEERS_LOAD = 0.75
 # Long enough that the time of an answer tells how many calls came one after another; too short for a hedge.
 ROUND_SECONDS = 2
 TASKS = {"bench": {"steps": [{}]}}
@@ -108,12 +110,14 @@ async def measure(results: Results, python: Path) -> None:
                     add(CPU, side, await cpu_of_each([glued.process], glued.run(side, "load", 64, IN_FLIGHT)))
                 for side, caller in {PLAIN: sdk, ON_AIOHTTP: on_aiohttp}.items():
                     add(CPU, side, await cpu_of_each([psutil.Process()], load(partial(plain, caller), 640, IN_FLIGHT)))
+            a_second = min(MOST_A_SECOND, 1000 * PEERS_LOAD / results.median(CPU, SAME))
+            results.add("Judged answers a second, for latency", OURS, a_second)
             for _ in range(3):
                 for side in (OURS, *WAYS):
                     times = await (
-                        paced(ours, 100, A_SECOND) if side == OURS else glued.run(side, "paced", 100, A_SECOND)
+                        paced(ours, 100, a_second) if side == OURS else glued.run(side, "paced", 100, a_second)
                     )
-                    bare = percentile(await paced(partial(bare_calls, http, bench.url, side), 50, A_SECOND), 50)
+                    bare = percentile(await paced(partial(bare_calls, http, bench.url, side), 50, a_second), 50)
                     results.add(P50, side, percentile(times, 50) - bare)
                     results.add(P99, side, percentile(times, 99) - bare)
     await count_the_bill(results, python)

@@ -22,8 +22,8 @@ from secondtake.v1.notes_pb2 import Notes
 from secondtake.v1.rollout_pb2 import StartRolloutRequest
 from secondtake.v1.rollout_pb2_grpc import RolloutServiceStub
 from secondtake.v1.router_pb2 import AnswerResponse
-from secondtake_cli.progress import log_only_errors
 from secondtake_cli.process import allow_more_sockets
+from secondtake_cli.progress import log_only_errors
 from secondtake_cli.signals import run_until_stopped
 from secondtake_cli.stack import stack
 from secondtake_sim import Script, Simulator
