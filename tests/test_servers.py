@@ -2,17 +2,13 @@
 
 import asyncio
 import json
-import os
 import re
 import resource
 import signal
-import sys
 from contextlib import asynccontextmanager
 from functools import partial
 
 import grpc
-import psutil
-import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
@@ -106,15 +102,3 @@ async def test_neither_the_usual_limit_on_files_nor_the_sdks_pool_holds_calls_ba
         asking = asyncio.gather(*(client.answer("qa", "Why?") for _ in range(28)), return_exceptions=True)
         await until(lambda: sim.in_flight == 28 * 2 * 20)
     await asking
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="the policy is Linux's")
-@pytest.mark.parametrize("is_chosen", [False, True])
-async def test_every_thread_is_scheduled_for_throughput_unless_the_operator_has_chosen(config, tmp_path, is_chosen):
-    # The second is what `chrt --other --reset-on-fork` sets.
-    given = os.SCHED_OTHER | os.SCHED_RESET_ON_FORK * is_chosen
-    command, choose = ("serve", "judge", "--port", 0), partial(os.sched_setscheduler, 0, given, os.sched_param(0))
-    async with running(*command, "--config", config(), log=tmp_path / "log", preexec_fn=choose) as (process, _):
-        threads = psutil.Process(process.pid).threads()
-        assert len(threads) > 1
-        assert {os.sched_getscheduler(thread.id) == os.SCHED_BATCH for thread in threads} == {not is_chosen}

@@ -9,7 +9,6 @@ from pathlib import Path
 
 lazy from aiohttp import web
 
-from secondtake_cli.process import take_longer_turns
 from secondtake_cli.signals import run_until_stopped
 from secondtake_core.config import Config, load_config
 from secondtake_core.rpc.server import check_address, serving
@@ -51,7 +50,6 @@ def run_up(path: Path, host: str, port: int, console_port: int, http_port: int |
     for one in (port, console_port, http_port or 0):
         check_address(host, one, security)
     configure_logs()
-    take_longer_turns()
     server = stack(path, with_embedded_if_keyless(config), security, host, port, console_port, http_port)
     run_until_stopped(server, lambda addresses: _ready(asdict(addresses), as_json))
 
@@ -61,7 +59,6 @@ def run_serve(service: str, path: Path, wiring: Wiring, as_json: bool) -> None:
     security = Security.of(config, _ROLES_NEEDED.get(service, [Role.service]))
     check_address(wiring.host, wiring.port, security)
     configure_logs()
-    take_longer_turns()
     run_until_stopped(_one(service, config, path, wiring, security), lambda addresses: _ready(addresses, as_json))
 
 
