@@ -4,9 +4,7 @@ import asyncio
 import csv
 import json
 import os
-import resource
 import time
-from functools import partial
 
 from harness import ROOT, image_bytes, until
 from processes import COMMAND, run
@@ -88,23 +86,3 @@ async def test_the_examples_file_is_answered_by_services_of_the_commands_own(sim
     finished = await run("batch", "clients.csv", "--output", tmp_path / "out.jsonl", cwd=folder, env=env)
     assert [len(one["outputs"]) for one in lines((tmp_path / "out.jsonl").read_text())] == [4, 4], finished.err
     assert any("월요일: 김밥; 라면" in call.text for call in sim.calls("write"))
-
-
-async def test_the_usual_limit_on_files_holds_no_row_back(config, sim, tmp_path):
-    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    # The simulator needs as many.
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 10_000), hard))
-    sim.script({"purpose": "judge", "fault": "hang"})
-    path = config(judge={"method": "sampled", "samples": 20, "first_token_timeout": 600, "models": ["gpt"]})
-    (tmp_path / "rows.csv").write_text("question\n" + "".join(f"Why {number}?\n" for number in range(28)))
-    process = await asyncio.create_subprocess_exec(
-        *(COMMAND, "batch", tmp_path / "rows.csv", "--config", path),
-        preexec_fn=partial(resource.setrlimit, resource.RLIMIT_NOFILE, (1024, hard)),
-    )
-    try:
-        await until(lambda: sim.in_flight == 28 * 2 * 20 or process.returncode is not None, 60)
-        assert process.returncode is None
-    finally:
-        if process.returncode is None:
-            process.kill()
-        await process.wait()

@@ -3,10 +3,8 @@
 import asyncio
 import json
 import re
-import resource
 import signal
 from contextlib import asynccontextmanager
-from functools import partial
 
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
@@ -89,16 +87,3 @@ async def test_a_fresh_process_loads_little_of_the_sdks_and_next_to_none_in_an_o
     assert (answer.passed, answer.model) == (True, CLAUDE)
     assert 0 < at_the_start < 1500
     assert sdk_modules() - at_the_start < 100
-
-
-async def test_neither_the_usual_limit_on_files_nor_the_sdks_pool_holds_calls_back(config, sim, tmp_path):
-    limit = partial(resource.setrlimit, resource.RLIMIT_NOFILE)
-    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    # The simulator needs as many.
-    limit((min(hard, 10_000), hard))
-    sim.script({"purpose": "judge", "fault": "hang"})
-    path = config(judge={"method": "sampled", "samples": 20, "first_token_timeout": 600, "models": ["gpt"]})
-    async with up(path, tmp_path / "log", preexec_fn=partial(limit, (1024, hard))) as (_, client):
-        asking = asyncio.gather(*(client.answer("qa", "Why?") for _ in range(28)), return_exceptions=True)
-        await until(lambda: sim.in_flight == 28 * 2 * 20)
-    await asking

@@ -41,8 +41,7 @@ def importing_lazily(sdk: str) -> Iterator[None]:
 
 
 class HttpProvider(ABC):
-    def __init__(self, config: ModelConfig, client: Any, path: str, sdk: ModuleType, **options: object) -> None:
-        """`options` are request options that only this SDK has."""
+    def __init__(self, config: ModelConfig, client: Any, path: str, sdk: ModuleType) -> None:
         self.config = config
         self._client = client
         # Whole, or the SDK would parse and join the parts for each call.
@@ -52,7 +51,7 @@ class HttpProvider(ABC):
         own = [name for name in client.default_headers if name.startswith("X-Stainless-")]
         headers = dict.fromkeys([*own, "x-stainless-retry-count", "x-stainless-timeout"], sdk.omit)
         # The SDK makes a deep copy of the default for each option that is left out.
-        self._options = {"headers": headers, "params": {}, "max_retries": 0, "timeout": None} | options
+        self._options = {"headers": headers, "params": {}, "max_retries": 0, "timeout": None}
 
     @abstractmethod
     def body(self, prompt: Prompt) -> dict[str, Any]:

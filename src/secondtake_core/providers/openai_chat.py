@@ -75,7 +75,7 @@ def openai_client(config: ModelConfig) -> openai.AsyncOpenAI:
 
 class OpenAIChat(HttpProvider):
     def __init__(self, config: ModelConfig) -> None:
-        super().__init__(config, openai_client(config), "/chat/completions", openai, security={"bearer_auth": True})
+        super().__init__(config, openai_client(config), "/chat/completions", openai)
 
     def body(self, prompt: Prompt) -> dict[str, Any]:
         content: str | list[dict[str, Any]] = prompt.user
